@@ -1,0 +1,1 @@
+//! Which descriptor does this file have?

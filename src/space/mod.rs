@@ -1,0 +1,132 @@
+//! What is a descriptor, and how far apart are two?
+//!
+//! A descriptor is stored as 32-bit *words*. Beside them a space may keep a *note*: a few numbers that depend on its
+//! settings and save work in every comparison, such as a signature's similarity to itself.
+
+mod descriptor;
+mod settings;
+pub mod signature;
+pub mod simd;
+
+pub use descriptor::{Descriptor, Series, Tree};
+pub use settings::SpaceSettings;
+pub use signature::Signature;
+
+use crate::error::Result;
+
+pub trait Space: Send + Sync {
+    /// Checks a descriptor and gives its stored form. The form is part of the data format.
+    fn pack(&self, descriptor: Descriptor) -> Result<Vec<u32>>;
+
+    /// The reverse of `pack`. It takes any words without a panic, since restores pass it untrusted ones.
+    fn unpack(&self, words: &[u32]) -> Option<Descriptor>;
+
+    fn geometry(&self) -> Geometry<'_>;
+
+    fn note_len(&self) -> usize {
+        0
+    }
+
+    fn write_note(&self, _words: &[u32], _note: &mut [f64]) {}
+
+    /// Prepares to compare `query` with many items.
+    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a>;
+
+    /// Maps a reported distance, in increasing order, to the metric that `geometry` describes.
+    fn metric(&self, distance: f64) -> f64 {
+        distance
+    }
+}
+
+impl dyn Space + '_ {
+    pub fn note(&self, words: &[u32]) -> Vec<f64> {
+        let mut note = vec![0.0; self.note_len()];
+        self.write_note(words, &mut note);
+        note
+    }
+
+    /// The distance between two packed descriptors, for callers that need only one.
+    pub fn distance(&self, a: &[u32], b: &[u32]) -> f64 {
+        let (note_a, note_b) = (self.note(a), self.note(b));
+        self.probe(Noted { words: a, note: &note_a }).distance(Noted { words: b, note: &note_b })
+    }
+}
+
+/// A packed descriptor with its note.
+#[derive(Clone, Copy)]
+pub struct Noted<'a> {
+    pub words: &'a [u32],
+    pub note: &'a [f64],
+}
+
+/// One query, ready to be compared.
+pub trait Probe {
+    /// The distance that is reported: finite, not negative, and the same bits on every CPU.
+    fn distance(&mut self, item: Noted) -> f64;
+
+    /// Bounds on `distance`, where those cost less. Once `low` exceeds `limit`, `high` no longer matters.
+    fn estimate(&mut self, item: Noted, _limit: f64) -> Interval {
+        Interval::exact(self.distance(item))
+    }
+
+    /// A lower bound on `distance` that costs far less than `estimate`, if the space has one.
+    fn floor(&mut self, _item: Noted) -> Option<f64> {
+        None
+    }
+}
+
+/// Bounds on a distance. Equal bounds are the distance itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Interval {
+    pub fn exact(distance: f64) -> Self {
+        Self { low: distance, high: distance }
+    }
+
+    pub fn at_least(low: f64) -> Self {
+        Self { low, high: f64::INFINITY }
+    }
+}
+
+/// What is proven about a distance, which decides the bounds that the index may use.
+#[derive(Clone, Copy)]
+pub enum Geometry<'a> {
+    /// The metric is the length of a difference in some inner-product space.
+    Hilbert(&'a dyn Hilbert),
+    Metric,
+    Neither,
+}
+
+pub trait Hilbert {
+    /// Picks elements whose span should come close to holding the sample, in a form that only `pivots` reads.
+    fn choose_pivots(&self, sample: &[Noted]) -> Vec<f32>;
+
+    fn pivots(&self, chosen: &[f32]) -> Box<dyn Pivots>;
+}
+
+/// Fixed elements of a Hilbert space, known through their inner products.
+pub trait Pivots: Send + Sync {
+    fn count(&self) -> usize;
+
+    /// All inner products among the pivots, row by row, or `None` when they are orthonormal.
+    fn gram(&self) -> Option<Vec<f64>>;
+
+    /// Writes ⟨item, pivot⟩ for each pivot, good to 64-bit rounding, and returns ⟨item, item⟩.
+    fn products(&self, item: Noted, out: &mut [f64]) -> f64;
+
+    /// The same in 32-bit floats, where that is faster.
+    fn rough_products(&self, _item: Noted, _out: &mut [f32]) -> Option<Rough> {
+        None
+    }
+}
+
+pub struct Rough {
+    /// ⟨item, item⟩, good to 64-bit rounding.
+    pub square: f64,
+    /// A bound on the Euclidean length of the error in the products.
+    pub error: f64,
+}
