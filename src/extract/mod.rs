@@ -1,1 +1,3 @@
 //! Which descriptor does this file have?
+
+pub mod picture;

@@ -1,0 +1,102 @@
+//! JPEG XL, still or animated.
+
+use jxl_oxide::{
+    AllocTracker, CropInfo, EnumColourEncoding, ExtraChannelType, InitializeResult, JxlImage, JxlThreadPool,
+    RenderingIntent,
+};
+
+use super::{cut_short, damaged, size_of_u32};
+use crate::error::{Error, Result};
+use crate::extract::picture::canvas::{Canvas, Layout, Presentation};
+use crate::extract::picture::color::Model;
+use crate::extract::picture::resample::Alpha;
+use crate::extract::picture::{Picture, animation, limits};
+
+/// The decoder works in several planes of floats, so a large picture is rendered in bands of about this many pixels.
+const BAND_PIXELS: usize = 8 << 20;
+const BYTES_PER_BAND_PIXEL: usize = 64;
+/// For the headers, and for the padding of a small picture.
+const BASE_BYTES: usize = 16 << 20;
+
+pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
+    // The decoder counts its own allocations, and fails rather than pass what was reserved.
+    let allowance = AllocTracker::with_limit(BASE_BYTES + 2 * bytes.len());
+    let mut image = open(bytes, allowance.clone())?;
+    let size = size_of_u32((image.width(), image.height()));
+    let pixels = limits::check(size)?;
+    let band_height = (BAND_PIXELS / size[0]).min(size[1]);
+    let need = size[0] * band_height * BYTES_PER_BAND_PIXEL + pixels;
+    let _held = limits::admit(size, side, |_| need + BASE_BYTES + 2 * bytes.len())?;
+    allowance.expand_limit(need);
+
+    // Lossy pictures, and those that name their colour space, the decoder converts itself.
+    let icc = image.original_icc().filter(|_| !image.image_header().metadata.xyb_encoded).map(<[u8]>::to_vec);
+    if icc.is_none() {
+        let srgb =
+            if image.pixel_format().is_grayscale() { EnumColourEncoding::gray_srgb } else { EnumColourEncoding::srgb };
+        image.request_color_encoding(srgb(RenderingIntent::Relative));
+    }
+    let layout = layout(&image);
+    let frames = (0..image.num_loaded_keyframes()).map(|frame| {
+        let mut canvas = Canvas::new(size, layout, side);
+        let mut row = vec![0u8; size[0] * layout.channels()];
+        for top in (0..size[1]).step_by(band_height) {
+            let height = band_height.min(size[1] - top);
+            if height < size[1] {
+                image.set_image_region(CropInfo {
+                    left: 0,
+                    top: top as u32,
+                    width: size[0] as u32,
+                    height: height as u32,
+                });
+            }
+            let render = image.render_frame(frame).map_err(error)?;
+            let mut rows = if layout.alpha == Alpha::None { render.stream_no_alpha() } else { render.stream() };
+            for _ in 0..height {
+                rows.write_to_buffer(&mut row);
+                if layout.model == Model::Cmyk {
+                    row.iter_mut().for_each(|ink| *ink = !*ink);
+                }
+                canvas.push(&row);
+            }
+        }
+        Ok(canvas.finish(Presentation::new(icc.as_deref(), None)))
+    });
+    animation::representative(size, frames)
+}
+
+fn open(bytes: &[u8], allowance: AllocTracker) -> Result<JxlImage> {
+    let mut header = JxlImage::builder().pool(JxlThreadPool::none()).alloc_tracker(allowance).build_uninit();
+    header.feed_bytes(bytes).map_err(error)?;
+    match header.try_init().map_err(error)? {
+        InitializeResult::Initialized(image) => {
+            limits::check(size_of_u32((image.width(), image.height())))?;
+            if image.is_loading_done() { Ok(image) } else { Err(cut_short()) }
+        }
+        InitializeResult::NeedMoreData(_) => Err(cut_short()),
+    }
+}
+
+fn layout(image: &JxlImage) -> Layout {
+    let format = image.pixel_format();
+    if format.has_black() {
+        return Layout::opaque(Model::Cmyk);
+    }
+    let alpha = image.image_header().metadata.ec_info.iter().find_map(|channel| match channel.ty {
+        ExtraChannelType::Alpha { alpha_associated: true } => Some(Alpha::Premultiplied),
+        ExtraChannelType::Alpha { .. } => Some(Alpha::Straight),
+        _ => None,
+    });
+    Layout { model: if format.is_grayscale() { Model::Grey } else { Model::Rgb }, alpha: alpha.unwrap_or(Alpha::None) }
+}
+
+fn error(error: Box<dyn std::error::Error + Send + Sync>) -> Error {
+    // The crate does not export the type of this error.
+    if error.to_string().contains("failed to allocate") {
+        return Error::too_large(format!(
+            "decoding it needs more than the limit of {} MiB for one JPEG XL file",
+            (BAND_PIXELS * BYTES_PER_BAND_PIXEL) >> 20
+        ));
+    }
+    damaged(error)
+}

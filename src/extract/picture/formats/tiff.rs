@@ -1,0 +1,159 @@
+//! The first page of a TIFF, read one strip or one row of tiles at a time.
+
+use std::io::Cursor;
+
+use tiff::decoder::{DecodingResult, Limits};
+use tiff::tags::Tag;
+use tiff::{ColorType, TiffError};
+
+use super::ycbcr::Matrix;
+use super::{cut_short, damaged, size_of_u32};
+use crate::error::{Error, Result};
+use crate::extract::picture::canvas::{Canvas, Layout, Presentation};
+use crate::extract::picture::color::Model;
+use crate::extract::picture::resample::Alpha;
+use crate::extract::picture::{Orientation, Picture, limits};
+
+type Decoder<'a> = tiff::decoder::Decoder<Cursor<&'a [u8]>>;
+
+const GREY: u8 = 1;
+const PALETTE: u8 = 3;
+
+pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
+    let relabelled = palette_as_grey(bytes);
+    let mut decoder = Decoder::new(Cursor::new(relabelled.as_deref().unwrap_or(bytes))).map_err(error)?;
+    let size = size_of_u32(decoder.dimensions().map_err(error)?);
+    limits::check(size)?;
+    let color = decoder.colortype().map_err(error)?;
+    let palette = relabelled.is_some().then(|| decoder.get_tag_u16_vec(Tag::ColorMap)).transpose().map_err(error)?;
+    let (layout, samples) = layout(&mut decoder, color)?;
+    let icc = decoder.get_tag_u8_vec(Tag::IccProfile).ok();
+    let orientation = Orientation::from_tag(number(&mut decoder, Tag::Orientation).unwrap_or(1));
+
+    let chunk = size_of_u32(decoder.chunk_dimensions());
+    let planes = if number(&mut decoder, Tag::PlanarConfiguration) == Some(2) { samples } else { 1 };
+    let bits = usize::from(color.bit_depth());
+    // A strip may be declared taller than the picture.
+    let chunk_pixels = limits::check([chunk[0], chunk[1].min(size[1])])?;
+    let (across, down) = (size[0].div_ceil(chunk[0]), size[1].div_ceil(chunk[1]));
+    let stored = number(&mut decoder, Tag::SamplesPerPixel).unwrap_or(1).max(samples);
+    let need = chunk_pixels * stored * (across + bits.div_ceil(8)) + bytes.len();
+    let _held = limits::admit(size, side, |_| need)?;
+    let mut allowed = Limits::default();
+    (allowed.decoding_buffer_size, allowed.intermediate_buffer_size) = (need, need);
+    let mut decoder = decoder.with_limits(allowed);
+
+    let channels = layout.channels();
+    let mut canvas = Canvas::new(size, if palette.is_some() { Layout::opaque(Model::Rgb) } else { layout }, side);
+    let mut row = vec![0; size[0] * channels];
+    for band in 0..down {
+        let mut chunks = Vec::new();
+        for (plane, column) in (0..planes).flat_map(|plane| (0..across).map(move |column| (plane, column))) {
+            let index = ((plane * down + band) * across + column) as u32;
+            let width = chunk[0].min(size[0] - column * chunk[0]);
+            let data = eight_bit(decoder.read_chunk(index).map_err(error)?, bits, width * samples / planes)?;
+            chunks.push((plane, column * chunk[0], width, data));
+        }
+        for y in 0..chunk[1].min(size[1] - band * chunk[1]) {
+            for (plane, left, width, data) in &chunks {
+                let (step, target) = (samples / planes, &mut row[left * channels..][..width * channels]);
+                let source = &data[y * width * step..][..width * step];
+                if step == channels {
+                    target.copy_from_slice(source);
+                    continue;
+                }
+                for (pixel, source) in target.chunks_exact_mut(channels).zip(source.chunks_exact(step)) {
+                    pixel.iter_mut().skip(*plane).zip(source).for_each(|(value, source)| *value = *source);
+                }
+            }
+            if matches!(color, ColorType::YCbCr(_)) {
+                Matrix::JPEG.convert(&mut row);
+            }
+            match &palette {
+                Some(palette) => canvas.push(&look_up(&row, palette, bits)),
+                None => canvas.push(&row),
+            }
+        }
+    }
+    Ok(canvas.finish(Presentation { profile: icc.as_deref().into(), orientation }))
+}
+
+fn number(decoder: &mut Decoder, tag: Tag) -> Option<usize> {
+    decoder.get_tag_u32_vec(tag).ok()?.first().map(|&value| value as usize)
+}
+
+/// The channels to keep, and how many samples a pixel has. Any that follow the kept ones are dropped.
+fn layout(decoder: &mut Decoder, color: ColorType) -> Result<(Layout, usize)> {
+    let extra = number(decoder, Tag::ExtraSamples);
+    let alpha = if extra == Some(1) { Alpha::Premultiplied } else { Alpha::Straight };
+    Ok(match color {
+        ColorType::Gray(_) => (Layout::opaque(Model::Grey), 1),
+        ColorType::Multiband { num_samples, .. } => {
+            let alpha = if matches!(extra, Some(1 | 2)) { alpha } else { Alpha::None };
+            (Layout { model: Model::Grey, alpha }, num_samples.into())
+        }
+        ColorType::RGB(_) | ColorType::YCbCr(8) => (Layout::opaque(Model::Rgb), 3),
+        ColorType::RGBA(_) => (Layout { model: Model::Rgb, alpha }, 4),
+        ColorType::CMYK(_) => (Layout::opaque(Model::Cmyk), 4),
+        ColorType::CMYKA(_) => (Layout::opaque(Model::Cmyk), 5),
+        other => return Err(Error::unsupported(format!("the colour type {other:?} is not supported"))),
+    })
+}
+
+fn eight_bit(samples: DecodingResult, bits: usize, row_samples: usize) -> Result<Vec<u8>> {
+    let unit = |value: f64| (value * 255.0 + 0.5) as u8;
+    Ok(match samples {
+        DecodingResult::U8(packed) if bits < 8 => {
+            let max = (1 << bits) - 1;
+            let sample = |row: &[u8], i: usize| (row[i * bits / 8] >> (8 - bits - i * bits % 8) & max) * (255 / max);
+            let mut samples = Vec::with_capacity(packed.len() * 8 / bits);
+            for row in packed.chunks_exact((row_samples * bits).div_ceil(8)) {
+                samples.extend((0..row_samples).map(|i| sample(row, i)));
+            }
+            samples
+        }
+        DecodingResult::U8(samples) => samples,
+        DecodingResult::U16(samples) => samples.iter().map(|value| (value >> 8) as u8).collect(),
+        DecodingResult::U32(samples) => samples.iter().map(|value| (value >> 24) as u8).collect(),
+        DecodingResult::F16(samples) => samples.iter().map(|value| unit(value.to_f64())).collect(),
+        DecodingResult::F32(samples) => samples.iter().map(|&value| unit(value.into())).collect(),
+        DecodingResult::F64(samples) => samples.iter().map(|&value| unit(value)).collect(),
+        _ => return Err(Error::unsupported("signed and 64-bit integer samples are not supported")),
+    })
+}
+
+/// The `tiff` crate refuses palette pictures, but reads their indices from a copy that is labelled grey.
+fn palette_as_grey(bytes: &[u8]) -> Option<Vec<u8>> {
+    let big_endian = bytes.starts_with(b"MM");
+    let read = |offset: usize, length: usize| {
+        let digits = bytes.get(offset..offset + length)?.iter().map(|&byte| usize::from(byte));
+        let append = |value, byte| value << 8 | byte;
+        Some(if big_endian { digits.fold(0, append) } else { digits.rev().fold(0, append) })
+    };
+    let directory = read(4, 4).filter(|_| read(2, 2) == Some(42))?;
+    let mut entries = (0..read(directory, 2)?).map(|i| directory + 2 + 12 * i);
+    let entry = entries.find(|&entry| read(entry, 2) == Some(Tag::PhotometricInterpretation.to_u16().into()))?;
+    (read(entry + 8, 2)? == usize::from(PALETTE)).then(|| {
+        let mut copy = bytes.to_vec();
+        copy[entry + 8 + usize::from(big_endian)] = GREY;
+        copy
+    })
+}
+
+/// A palette lists all its reds, then greens, then blues. The indices were stretched to eight bits like any grey.
+fn look_up(indices: &[u8], palette: &[u16], bits: usize) -> Vec<u8> {
+    let value = |index: u8, channel: usize| {
+        let entry = palette.get(channel * palette.len() / 3 + usize::from(index >> 8usize.saturating_sub(bits)));
+        entry.map_or(0, |value| (value >> 8) as u8)
+    };
+    indices.iter().flat_map(|&index| [0, 1, 2].map(|channel| value(index, channel))).collect()
+}
+
+fn error(error: TiffError) -> Error {
+    match error {
+        TiffError::UnsupportedError(error) => Error::unsupported(error.to_string()),
+        TiffError::IoError(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => cut_short(),
+        TiffError::LimitsExceeded => damaged("a part of it is larger than its header allows"),
+        other => damaged(other),
+    }
+}
