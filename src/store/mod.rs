@@ -3,6 +3,17 @@
 //! Each collection has a log. A commit raises its version by one and draws a fresh token, so that a position names
 //! one history even after the database has been restored from a backup.
 
+pub mod archive;
+mod backend;
+mod database;
+mod page;
+mod pool;
+mod postgres;
+mod read;
+mod sqlite;
+mod tidy;
+mod write;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -11,7 +22,11 @@ use futures_util::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+pub use self::postgres::open_postgres;
+pub use self::sqlite::open_sqlite;
 use crate::error::Result;
+
+const _: () = assert!(cfg!(target_endian = "little"), "words are stored as they lie in memory");
 
 /// A point in a collection's log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,7 +103,8 @@ pub trait Store: Send + Sync {
     /// Returns whether there was such a collection.
     async fn drop_collection(&self, name: &str) -> Result<bool>;
 
-    /// Locks a collection against every other writer. `None` when it is gone.
+    /// Locks a collection against every other writer. `None` when it is gone. SQLite has one writer in all, so
+    /// the holder must not wait for any other write.
     async fn begin(&self, uuid: Uuid) -> Result<Option<Box<dyn Transaction>>>;
 
     /// What changed after `since`, or everything. The stream is empty when the collection is gone. It must not wait
@@ -100,7 +116,8 @@ pub trait Store: Send + Sync {
     /// The head and every record in byte order of id, in bounded chunks from one consistent view. Read it promptly.
     async fn dump(&self, uuid: Uuid) -> Result<Option<(Head, BoxStream<'static, Result<Vec<Record>>>)>>;
 
-    /// The next bounded chunk of records in byte order of id, holding nothing open. Empty at the end.
+    /// The next bounded chunk of records in byte order of id, holding nothing open. Empty at the end, and an
+    /// error once the collection is gone, so that an export is never cut short unnoticed.
     async fn records_after(&self, uuid: Uuid, after: &str) -> Result<Vec<Record>>;
 
     /// Creates a collection with no name, which takes commits but is not listed. `tidy` removes abandoned ones.

@@ -1,0 +1,161 @@
+//! Throwaway databases, and a reader that follows a log as a replica would.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use lookalike::error::Result;
+use lookalike::store::{Changes, Item, Position, Record, Store, Update, open_postgres, open_sqlite};
+use reqwest::Url;
+use sqlx::{AssertSqlSafe, Connection, PgConnection, Row, SqliteConnection};
+use tempfile::TempDir;
+use uuid::Uuid;
+
+pub enum Place {
+    Sqlite(TempDir),
+    Postgres(Url),
+}
+
+fn admin_url() -> Url {
+    let url = std::env::var("LOOKALIKE_TEST_DATABASE_URL");
+    url.expect("set LOOKALIKE_TEST_DATABASE_URL to a server where tests may create databases").parse().unwrap()
+}
+
+async fn on_postgres(url: &Url, sql: &str) -> Option<i64> {
+    let mut connection = PgConnection::connect(url.as_str()).await.unwrap();
+    let rows = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap();
+    connection.close().await.unwrap();
+    rows.first().map(|row| row.get(0))
+}
+
+impl Place {
+    pub fn sqlite() -> Self {
+        Self::Sqlite(TempDir::new().unwrap())
+    }
+
+    pub async fn postgres() -> Self {
+        let (mut url, name) = (admin_url(), format!("lookalike_test_{}", Uuid::new_v4().simple()));
+        // A collation that is not byte order, as most real databases have.
+        let options = "TEMPLATE template0 ENCODING 'UTF8' LOCALE_PROVIDER icu ICU_LOCALE 'en'";
+        on_postgres(&url, &format!("CREATE DATABASE {name} {options}")).await;
+        url.set_path(&name);
+        Self::Postgres(url)
+    }
+
+    pub fn file(&self) -> PathBuf {
+        let Self::Sqlite(folder) = self else { panic!("not a file") };
+        folder.path().join("lookalike.db")
+    }
+
+    pub fn url(&self) -> &Url {
+        let Self::Postgres(url) = self else { panic!("not a server") };
+        url
+    }
+
+    pub async fn try_open(&self) -> Result<Arc<dyn Store>> {
+        match self {
+            Self::Sqlite(_) => open_sqlite(&self.file()).await,
+            Self::Postgres(url) => open_postgres(url.as_str()).await,
+        }
+    }
+
+    pub async fn open(&self) -> Arc<dyn Store> {
+        self.try_open().await.unwrap()
+    }
+
+    /// Runs SQL behind the store's back, and returns the first number it gives.
+    pub async fn sql(&self, sql: &str) -> Option<i64> {
+        if let Self::Postgres(url) = self {
+            return on_postgres(url, sql).await;
+        }
+        let mut connection = SqliteConnection::connect(self.file().to_str().unwrap()).await.unwrap();
+        let rows = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
+        rows.first().map(|row| row.get(0))
+    }
+
+    pub async fn count(&self, table: &str) -> i64 {
+        self.sql(&format!("SELECT count(*) FROM {table}")).await.unwrap()
+    }
+
+    pub async fn remove(self) {
+        if let Self::Postgres(url) = self {
+            on_postgres(&admin_url(), &format!("DROP DATABASE {} WITH (FORCE)", &url.path()[1..])).await;
+        }
+    }
+}
+
+/// Turns a hang into a failure.
+pub async fn in_time<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(120), future).await.expect("it hangs")
+}
+
+pub fn record(id: &str, words: usize, thumbnail: Option<usize>) -> Record {
+    let mut random = fastrand::Rng::with_seed(u64::from(crc32fast::hash(id.as_bytes())) + words as u64);
+    let metadata = format!("{{ \"z\": 1.0,  \"é\": \"\\u0000'{}\" }}", random.u8(..));
+    let words = (0..words).map(|_| random.u32(..)).collect();
+    Record {
+        item: Item { id: id.to_owned(), words, metadata, has_thumbnail: thumbnail.is_some() },
+        thumbnail: thumbnail.map(|length| (0..length).map(|_| random.u8(..)).collect()),
+    }
+}
+
+pub fn put(records: impl IntoIterator<Item = Record>) -> Changes {
+    Changes { put: records.into_iter().collect(), ..Changes::default() }
+}
+
+pub fn remove(id: &str) -> Changes {
+    Changes { removed: vec![id.to_owned()], ..Changes::default() }
+}
+
+pub async fn create(store: &dyn Store, name: &str) -> Uuid {
+    store.create(name, "{}").await.unwrap().0.uuid
+}
+
+pub async fn try_commit(store: &dyn Store, uuid: Uuid, changes: Changes) -> Result<Position> {
+    store.begin(uuid).await?.expect("the collection exists").commit(Arc::new(changes)).await
+}
+
+pub async fn commit(store: &dyn Store, uuid: Uuid, changes: Changes) -> Position {
+    try_commit(store, uuid, changes).await.unwrap()
+}
+
+pub async fn dump(store: &dyn Store, uuid: Uuid) -> Vec<Record> {
+    store.dump(uuid).await.unwrap().unwrap().1.try_concat().await.unwrap()
+}
+
+#[derive(Clone, Default)]
+pub struct Follower {
+    pub position: Option<Position>,
+    pub items: BTreeMap<String, Item>,
+}
+
+impl Follower {
+    /// Returns whether it had to start over.
+    pub async fn catch_up(&mut self, store: &dyn Store, uuid: Uuid) -> bool {
+        let mut updates = store.updates(uuid, self.position);
+        let Some(Update::Begin { head, reset }) = updates.try_next().await.unwrap() else { panic!("no beginning") };
+        self.position = Some(head.position);
+        if reset {
+            self.items.clear();
+        }
+        let mut seen = BTreeSet::new();
+        while let Some(update) = updates.try_next().await.unwrap() {
+            match update {
+                Update::Removed(ids) if seen.is_empty() => ids.iter().for_each(|id| drop(self.items.remove(id))),
+                Update::Items(items) => {
+                    assert!(items.iter().all(|item| seen.insert(item.id.clone())), "an id came twice");
+                    self.items.extend(items.into_iter().map(|item| (item.id.clone(), item)));
+                }
+                _ => panic!("an update came out of order"),
+            }
+        }
+        reset
+    }
+
+    pub fn ids(&self) -> Vec<&str> {
+        self.items.keys().map(String::as_str).collect()
+    }
+}
