@@ -2,5 +2,7 @@
 
 pub mod error;
 pub mod extract;
+pub mod index;
+pub mod memory;
 pub mod space;
 pub mod store;

@@ -4,9 +4,11 @@
 //! settings and save work in every comparison, such as a signature's similarity to itself.
 
 mod descriptor;
+mod kernel;
 mod settings;
 pub mod signature;
 pub mod simd;
+pub mod sqfd;
 
 pub use descriptor::{Descriptor, Series, Tree};
 pub use settings::SpaceSettings;

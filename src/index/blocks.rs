@@ -1,0 +1,101 @@
+//! Groups rows into blocks of near neighbours, so that a block's bounding box is small.
+
+use super::grid::HEAD;
+
+/// Rows in a block, and boxes in a tile of boxes.
+pub const BLOCK: usize = 32;
+
+/// The heads of a block, a pair of coordinates at a time: `tile[pair][2 × row + coordinate % 2]`.
+pub type Tile = [[i8; 2 * BLOCK]; HEAD / 2];
+
+/// Rows that a split's direction is estimated from.
+const SAMPLE: usize = 256;
+const ROUNDS: usize = 6;
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub head: [i8; HEAD],
+    pub row: u32,
+    key: i32,
+}
+
+impl Entry {
+    pub fn new(head: [i8; HEAD], row: usize) -> Self {
+        Self { head, row: row as u32, key: 0 }
+    }
+}
+
+/// Reorders entries by splitting them in two clusters again and again, always between blocks.
+pub fn group(entries: &mut [Entry]) {
+    let blocks = entries.len().div_ceil(BLOCK);
+    if blocks <= 1 {
+        return;
+    }
+    let (direction, share) = split(entries);
+    for entry in entries.iter_mut() {
+        entry.key = along(&entry.head, &direction);
+    }
+    let middle = ((blocks as f32 * share.clamp(0.2, 0.8)).round() as usize).clamp(1, blocks - 1) * BLOCK;
+    entries.select_nth_unstable_by_key(middle, |entry| entry.key);
+    let (low, high) = entries.split_at_mut(middle);
+    if blocks > 256 {
+        rayon::join(|| group(low), || group(high));
+    } else {
+        group(low);
+        group(high);
+    }
+}
+
+/// Runs 2-means from a split of the widest axis. Returns the line between the means, and the lower cluster's share.
+fn split(entries: &[Entry]) -> ([i16; HEAD], f32) {
+    let sample: Vec<_> = entries.iter().step_by(entries.len().div_ceil(SAMPLE)).map(|entry| &entry.head).collect();
+    let centre = mean(&sample);
+    let mut spread = [0.0; HEAD];
+    for head in &sample {
+        (0..HEAD).for_each(|axis| spread[axis] += (f32::from(head[axis]) - centre[axis]).powi(2));
+    }
+    let widest = (0..HEAD).max_by(|&a, &b| spread[a].total_cmp(&spread[b])).unwrap_or(0);
+    let mut direction = std::array::from_fn(|axis| i16::from(axis == widest));
+    let (mut cut, mut share) = (centre[widest], 0.5);
+    for _ in 0..ROUNDS {
+        let (low, high): (Vec<_>, Vec<_>) = sample.iter().partition(|head| (along(head, &direction) as f32) < cut);
+        if low.is_empty() || high.is_empty() {
+            break;
+        }
+        share = low.len() as f32 / sample.len() as f32;
+        let (low, high) = (mean(&low), mean(&high));
+        direction = std::array::from_fn(|axis| ((high[axis] - low[axis]) * 16.0) as i16);
+        cut = (0..HEAD).map(|axis| f32::from(direction[axis]) * (low[axis] + high[axis]) / 2.0).sum();
+    }
+    (direction, share)
+}
+
+fn mean(heads: &[&[i8; HEAD]]) -> [f32; HEAD] {
+    let mut sums = [0; HEAD];
+    for head in heads {
+        (0..HEAD).for_each(|axis| sums[axis] += i32::from(head[axis]));
+    }
+    sums.map(|sum| sum as f32 / heads.len() as f32)
+}
+
+fn along(head: &[i8; HEAD], direction: &[i16; HEAD]) -> i32 {
+    head.iter().zip(direction).map(|(&value, &weight)| i32::from(value) * i32::from(weight)).sum()
+}
+
+pub fn tile(heads: impl Iterator<Item = [i8; HEAD]>) -> Tile {
+    let mut tile = [[0; 2 * BLOCK]; HEAD / 2];
+    for (lane, head) in heads.enumerate() {
+        head.iter().enumerate().for_each(|(axis, &value)| tile[axis / 2][2 * lane + axis % 2] = value);
+    }
+    tile
+}
+
+/// The lower and upper corners of the boxes of up to `BLOCK` blocks.
+pub fn boxes(entries: &[Entry]) -> [Tile; 2] {
+    [(i8::MAX, i8::min as fn(i8, i8) -> i8), (i8::MIN, i8::max)].map(|(start, pick)| {
+        let corner = |block: &[Entry]| {
+            block.iter().fold([start; HEAD], |corner, entry| std::array::from_fn(|at| pick(corner[at], entry.head[at])))
+        };
+        tile(entries.chunks(BLOCK).map(corner))
+    })
+}

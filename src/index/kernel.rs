@@ -1,0 +1,161 @@
+//! The index's SIMD kernels. Byte kernels give *squares*: squared distances in grid steps. They saturate, which can
+//! only lower a bound. `SUM` picks the Euclidean norm over the maximum.
+
+use fearless_simd::{dispatch, f32x16, f64x8, i8x64, prelude::*, u8x64, u16x32};
+
+use super::blocks::Tile;
+use super::grid::{HEAD, NECK};
+use super::point::LANES;
+use crate::space::simd;
+
+/// A query's head, two coordinates to an element.
+pub type Pairs = [u16; HEAD / 2];
+
+/// The squares from a query to each row of a block: without the last pair, and with it.
+#[inline(always)]
+pub fn head_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, tile: &Tile) -> (u16x32<S>, u16x32<S>) {
+    let (mut shared, mut all) = (u16x32::splat(simd, 0), u16x32::splat(simd, 0));
+    for (&pair, values) in query.iter().zip(tile) {
+        let gaps = i8x64::load_array_ref(simd, values).saturating_sub(u16x32::splat(simd, pair).bitcast::<i8x64<S>>());
+        shared = all;
+        all = accumulate::<S, SUM>(simd, all, magnitudes(simd, gaps));
+    }
+    (shared, all)
+}
+
+/// The squares from a query to each of a tile of boxes.
+#[inline(always)]
+pub fn box_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, [lower, upper]: &[Tile; 2]) -> u16x32<S> {
+    let mut all = u16x32::splat(simd, 0);
+    for ((&pair, lower), upper) in query.iter().zip(lower).zip(upper) {
+        let pair: i8x64<S> = u16x32::splat(simd, pair).bitcast();
+        let below = i8x64::load_array_ref(simd, lower).saturating_sub(pair);
+        let above = pair.saturating_sub(i8x64::load_array_ref(simd, upper));
+        all = accumulate::<S, SUM>(simd, all, below.max(above).max(0).bitcast());
+    }
+    all
+}
+
+#[inline(always)]
+pub fn neck_square<S: Simd, const SUM: bool>(simd: S, query: &[i8; NECK], neck: &[i8; NECK]) -> u32 {
+    let gaps = magnitudes(simd, i8x64::load_array_ref(simd, neck).saturating_sub(i8x64::load_array_ref(simd, query)));
+    if SUM {
+        square_pairs(simd, gaps).pairwise_widening_add().reduce_sum()
+    } else {
+        u32::from(gaps.reduce_max()).pow(2)
+    }
+}
+
+/// The distance between two points, with each coordinate's gap first lessened by its allowance.
+#[inline(always)]
+pub fn body_distance<S: Simd, const SUM: bool>(simd: S, query: &[f32], allowances: &[f32], body: &[f32]) -> f32 {
+    let mut all = f32x16::splat(simd, 0.0);
+    let [query, allowances, body] = [query, allowances, body].map(|values| values.as_chunks::<LANES>().0);
+    for ((query, allowances), body) in query.iter().zip(allowances).zip(body) {
+        let gaps = (f32x16::load_array_ref(simd, query) - f32x16::load_array_ref(simd, body)).abs();
+        let gaps = (gaps - f32x16::load_array_ref(simd, allowances)).max(0.0);
+        all = if SUM { gaps.mul_add(gaps, all) } else { all.max(gaps) };
+    }
+    if SUM { all.reduce_sum().sqrt() } else { all.reduce_max() }
+}
+
+#[inline(always)]
+fn magnitudes<S: Simd>(simd: S, gaps: i8x64<S>) -> u8x64<S> {
+    gaps.unsigned_abs().min(u8x64::splat(simd, 127))
+}
+
+#[inline(always)]
+fn accumulate<S: Simd, const SUM: bool>(simd: S, all: u16x32<S>, gaps: u8x64<S>) -> u16x32<S> {
+    if SUM {
+        return all.saturating_add(square_pairs(simd, gaps));
+    }
+    let pairs: u16x32<S> = gaps.bitcast();
+    let greater = (pairs & 0xff).max(pairs >> 8);
+    all.max(greater * greater)
+}
+
+/// a² + b² for each pair of bytes below 128. x86 has one instruction for it, which holds only in that range, so the
+/// portable dot product cannot use it.
+#[inline(always)]
+fn square_pairs<S: Simd>(simd: S, gaps: u8x64<S>) -> u16x32<S> {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_mm256_maddubs_epi16, _mm512_maddubs_epi16};
+
+        use fearless_simd::{u8x32, u16x16};
+
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn wide(token: Avx512, gaps: [u8; 64]) -> [u16; 32] {
+                let gaps = u8x64::load_array(token, gaps).into();
+                u16x32::simd_from(token, _mm512_maddubs_epi16(gaps, gaps)).to_array()
+            }
+        );
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn narrow(token: Avx2, gaps: [u8; 32]) -> [u16; 16] {
+                let gaps = u8x32::load_array(token, gaps).into();
+                u16x16::simd_from(token, _mm256_maddubs_epi16(gaps, gaps)).to_array()
+            }
+        );
+        if let Some(token) = simd.level().as_avx512() {
+            return u16x32::load_array(simd, wide(token, gaps.to_array()));
+        }
+        if let Some(token) = simd.level().as_avx2() {
+            let (low, high) = gaps.split();
+            let low = u16x16::load_array(simd, narrow(token, low.to_array()));
+            return low.combine(u16x16::load_array(simd, narrow(token, high.to_array())));
+        }
+    }
+    let _ = simd;
+    gaps.pairwise_dot_product(gaps)
+}
+
+/// Rows given to `multiply` are padded to a multiple of this.
+pub const DOT_STRIDE: usize = 32;
+
+/// The most roundings that any term of a 32-bit dot product in `multiply` goes through, its inputs' included.
+pub fn dot_roundings(len: usize) -> usize {
+    len / DOT_STRIDE + 8
+}
+
+pub trait Multiply: Sized {
+    fn multiply(matrix: &[Self], vector: &[Self]) -> Vec<f64>;
+}
+
+impl Multiply for f32 {
+    fn multiply(matrix: &[f32], vector: &[f32]) -> Vec<f64> {
+        dispatch!(simd::level(), simd => dots::<_, f32x16<_>>(simd, matrix, vector))
+    }
+}
+
+impl Multiply for f64 {
+    fn multiply(matrix: &[f64], vector: &[f64]) -> Vec<f64> {
+        dispatch!(simd::level(), simd => dots::<_, f64x8<_>>(simd, matrix, vector))
+    }
+}
+
+/// A matrix, row by row, times a vector.
+pub fn multiply<T: Multiply>(matrix: &[T], vector: &[T]) -> Vec<f64> {
+    T::multiply(matrix, vector)
+}
+
+#[inline(always)]
+fn dots<S: Simd, V: SimdFloat<S, Element: Into<f64>>>(
+    simd: S,
+    matrix: &[V::Element],
+    vector: &[V::Element],
+) -> Vec<f64> {
+    let mut dots = Vec::with_capacity(matrix.len() / vector.len());
+    for row in matrix.chunks_exact(vector.len()) {
+        let mut sums = [V::splat(simd, V::Element::default()); 2];
+        for (row, vector) in row.chunks_exact(2 * V::LEN).zip(vector.chunks_exact(2 * V::LEN)) {
+            for (sum, start) in sums.iter_mut().zip([0, V::LEN]) {
+                let (row, vector) = (&row[start..][..V::LEN], &vector[start..][..V::LEN]);
+                *sum = V::from_slice(simd, row).mul_add(V::from_slice(simd, vector), *sum);
+            }
+        }
+        dots.push((sums[0] + sums[1]).reduce_sum().into());
+    }
+    dots
+}

@@ -1,0 +1,190 @@
+//! The pivot table of one run of rows, as flat bytes that can be mapped from a file.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use bytes::Bytes;
+use rayon::prelude::*;
+
+use super::Basis;
+use super::blocks::{self, BLOCK, Entry, Tile};
+use super::grid::NECK;
+use super::point::{Point, PointError};
+use crate::memory::{Array, LINE, aligned_copy, pad, write_array};
+use crate::space::{Noted, Space};
+
+/// Rows placed at a time, which bounds the memory of a build.
+const CHUNK: usize = 4096;
+/// Fewer rows than this are not worth waking another thread for.
+const SHARE: usize = 8;
+
+/// The packed descriptors of a run of rows.
+pub struct Words {
+    /// Where each row starts, then where the last one ends.
+    pub starts: Array<u64>,
+    pub words: Array<u32>,
+}
+
+impl Words {
+    pub fn rows(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline]
+    pub fn row(&self, row: usize) -> &[u32] {
+        &self.words[self.starts[row] as usize..self.starts[row + 1] as usize]
+    }
+}
+
+/// Each row's note, and with a basis its point. Rows are *slots* in the order of the blocks.
+pub struct Table {
+    rows: usize,
+    note_len: usize,
+    notes: Array<f64>,
+    pub(super) levels: Option<Levels>,
+}
+
+pub(super) struct Levels {
+    pub basis: Arc<Basis>,
+    pub errors: Errors,
+    pub bodies: Array<f32>,
+    pub row_of_slot: Array<u32>,
+    pub boxes: Array<[Tile; 2]>,
+    pub heads: Array<Tile>,
+    pub necks: Array<[i8; NECK]>,
+}
+
+/// The greatest errors among a table's rows.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Errors {
+    pub head: f64,
+    pub neck: f64,
+    pub length: f64,
+    pub tail_square: f64,
+}
+
+/// The rows of one table that a search may return, a bit for each slot.
+pub struct Mask(pub(super) Vec<u32>);
+
+impl Table {
+    /// Writes the table of `words`. `known` names a row of another table, in the same space, with the same descriptor.
+    pub fn write<'a>(
+        space: &dyn Space,
+        basis: Option<&Arc<Basis>>,
+        words: &Words,
+        known: &(dyn Fn(usize) -> Option<(&'a Table, usize)> + Sync),
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let (rows, note_len) = (words.rows(), space.note_len());
+        let mut notes = vec![0.0; rows * note_len];
+        let each_note = notes.par_chunks_mut(note_len.max(1)).with_min_len(SHARE).enumerate();
+        each_note.for_each(|(row, note)| match known(row) {
+            Some((table, row)) => note.copy_from_slice(table.note(row)),
+            None => space.write_note(words.row(row), note),
+        });
+        write_array(out, &notes)?;
+        let Some(basis) = basis else { return Ok(()) };
+
+        let place = |row: usize| {
+            let point = known(row).and_then(|(table, row)| table.point(basis, row)).unwrap_or_else(|| {
+                basis.place_item(space, Noted { words: words.row(row), note: &notes[row * note_len..][..note_len] })
+            });
+            (basis.grid.encode(basis.norm(), &point.coordinates, point.error), point)
+        };
+        let (mut entries, mut necks) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
+        let (mut errors, mut worst) = (Errors::default(), PointError::default());
+        for start in (0..rows).step_by(CHUNK) {
+            let chunk = (start..rows.min(start + CHUNK)).into_par_iter().with_min_len(SHARE);
+            for (code, point) in chunk.map(place).collect::<Vec<_>>() {
+                out.write_all(bytemuck::cast_slice(&point.coordinates))?;
+                entries.push(Entry::new(code.head, necks.len()));
+                necks.push(code.neck);
+                (errors.head, errors.neck) = (errors.head.max(code.head_error), errors.neck.max(code.neck_error));
+                worst = worst.max(point.error);
+            }
+        }
+        write_array(out, &[Errors { length: worst.length, tail_square: worst.tail_square, ..errors }])?;
+        blocks::group(&mut entries);
+        entries.iter().try_for_each(|entry| out.write_all(&entry.row.to_le_bytes()))?;
+        pad(out, rows * size_of::<u32>())?;
+        entries.chunks(BLOCK * BLOCK).try_for_each(|entries| write_array(out, &blocks::boxes(entries)))?;
+        let tile = |block: &[Entry]| blocks::tile(block.iter().map(|entry| entry.head));
+        entries.chunks(BLOCK).try_for_each(|block| write_array(out, &tile(block)))?;
+        entries.iter().try_for_each(|entry| write_array(out, &necks[entry.row as usize]))
+    }
+
+    /// Reads what `write` wrote, from bytes that start on a cache line. `None` when the sizes do not fit.
+    pub fn open(space: &dyn Space, basis: Option<Arc<Basis>>, rows: usize, mut bytes: Bytes) -> Option<Self> {
+        let note_len = space.note_len();
+        let notes = Array::take(&mut bytes, rows * note_len)?;
+        let Some(basis) = basis else { return Some(Self { rows, note_len, notes, levels: None }) };
+        let bodies = Array::take(&mut bytes, rows * basis.width())?;
+        // Every query jumps about in the rest, which huge pages make much cheaper.
+        let bytes = &mut aligned_copy(&bytes);
+        let levels = Levels {
+            basis,
+            bodies,
+            errors: Array::take(bytes, 1)?[0],
+            row_of_slot: Array::take(bytes, rows)?,
+            boxes: Array::take(bytes, rows.div_ceil(BLOCK * BLOCK))?,
+            heads: Array::take(bytes, rows.div_ceil(BLOCK))?,
+            necks: Array::take(bytes, rows)?,
+        };
+        bytes.is_empty().then_some(Self { rows, note_len, notes, levels: Some(levels) })
+    }
+
+    /// About how many bytes `write` will write.
+    pub fn size(space: &dyn Space, basis: Option<&Arc<Basis>>, rows: usize) -> usize {
+        rows * (space.note_len() * size_of::<f64>() + basis.map_or(0, |basis| basis.width() * 4 + 2 * LINE))
+    }
+
+    pub fn basis(&self) -> Option<&Arc<Basis>> {
+        self.levels.as_ref().map(|levels| &levels.basis)
+    }
+
+    #[inline]
+    pub fn note(&self, row: usize) -> &[f64] {
+        &self.notes[row * self.note_len..][..self.note_len]
+    }
+
+    pub fn mask(&self, allows: impl Fn(usize) -> bool) -> Mask {
+        let mut blocks = vec![0; self.rows.div_ceil(BLOCK)];
+        let order = self.levels.as_ref().map(|levels| &*levels.row_of_slot);
+        for slot in 0..self.rows {
+            blocks[slot / BLOCK] |=
+                u32::from(allows(order.map_or(slot, |order| order[slot] as usize))) << (slot % BLOCK);
+        }
+        Mask(blocks)
+    }
+
+    /// The rows that a mask allows.
+    pub(super) fn allowed(&self, mask: &Mask) -> Vec<u32> {
+        let order = self.levels.as_ref().map(|levels| &*levels.row_of_slot);
+        let slots = mask.0.iter().enumerate().flat_map(|(block, &bits)| ones(bits).map(move |at| block * BLOCK + at));
+        slots.map(|slot| order.map_or(slot as u32, |order| order[slot])).collect()
+    }
+
+    fn point(&self, basis: &Arc<Basis>, row: usize) -> Option<Point> {
+        let levels = self.levels.as_ref().filter(|levels| Arc::ptr_eq(&levels.basis, basis))?;
+        let coordinates = levels.bodies[row * basis.width()..][..basis.width()].to_vec();
+        Some(Point { coordinates, error: levels.errors.of_points() })
+    }
+}
+
+impl Errors {
+    pub fn of_points(self) -> PointError {
+        PointError { length: self.length, tail_square: self.tail_square }
+    }
+}
+
+/// The positions of the set bits.
+#[inline(always)]
+pub(super) fn ones(mut bits: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}

@@ -1,0 +1,275 @@
+//! The search loop over one table. Blocks are taken in bands, nearest first, and after each band its most promising
+//! rows are compared, so that the far bands meet a limit that is already close to the final one.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use fearless_simd::{prelude::*, u16x32};
+
+use super::Basis;
+use super::blocks::BLOCK;
+use super::grid::Code;
+use super::kernel::{self, Pairs};
+use super::point::{Norm, Point};
+use super::search::Refiner;
+use super::table::{Levels, Mask, ones};
+use crate::memory::prefetch;
+use crate::space::{Noted, Space};
+
+/// The square given to a block that must not be read. Real squares are kept below it.
+const NEVER: u16 = u16::MAX;
+/// Covers the rounding of the few 32-bit operations that make a floor.
+const SHRINK: f32 = 1.0 - 1e-5;
+/// Each band reaches this many times more tiles of boxes than the last.
+const BAND_GROWTH: usize = 6;
+const BLOCKS_AHEAD: usize = 3;
+const BODIES_AHEAD: usize = 6;
+/// Necks are read once this many have been prefetched.
+const NECKS_AHEAD: usize = 48;
+
+/// A query in one basis.
+pub struct Placed {
+    pub basis: Arc<Basis>,
+    point: Point,
+    code: Code,
+    pairs: Pairs,
+}
+
+impl Placed {
+    pub fn new(basis: &Arc<Basis>, space: &dyn Space, query: Noted) -> Self {
+        let point = basis.place_query(space, query);
+        let code = basis.grid.encode(basis.norm(), &point.coordinates, point.error);
+        Self { basis: basis.clone(), pairs: bytemuck::cast(code.head), point, code }
+    }
+}
+
+/// A lower bound, in the basis's unit, with a slot or a row. It sorts by the bound.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Floor(u64);
+
+impl Floor {
+    #[inline(always)]
+    fn new(bound: f32, index: usize) -> Self {
+        // The comparison also turns NaN into 0. The bits of a float that is not negative sort as it does.
+        Self(u64::from(if bound > 0.0 { bound.to_bits() } else { 0 }) << 32 | index as u64)
+    }
+
+    #[inline(always)]
+    fn bound(self) -> f64 {
+        f32::from_bits((self.0 >> 32) as u32).into()
+    }
+
+    #[inline(always)]
+    fn index(self) -> usize {
+        self.0 as u32 as usize
+    }
+}
+
+pub struct Walk<'a> {
+    space: &'a dyn Space,
+    query: &'a Placed,
+    levels: &'a Levels,
+    mask: Option<&'a Mask>,
+    refiner: Refiner<'a>,
+    allowances: Vec<f32>,
+    /// Slots that passed the head, with the square of the part that it shares with the neck.
+    past_head: Vec<(u32, u16)>,
+    /// Slots that passed the neck.
+    past_neck: Vec<Floor>,
+    /// Rows that passed the body.
+    past_body: BinaryHeap<Reverse<Floor>>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(
+        space: &'a dyn Space,
+        query: &'a Placed,
+        levels: &'a Levels,
+        mask: Option<&'a Mask>,
+        refiner: Refiner<'a>,
+    ) -> Self {
+        let coordinates = &query.point.coordinates;
+        let mut allowances = vec![0.0; coordinates.len()];
+        if levels.basis.norm() == Norm::Euclidean {
+            let tail = coordinates.len() - 1;
+            let allowance = query.point.error.in_tail(coordinates[tail].into()) + levels.errors.tail_square.sqrt();
+            allowances[tail] = allowance as f32 / SHRINK;
+        }
+        let (past_head, past_neck, past_body) = Default::default();
+        Self { space, query, levels, mask, refiner, allowances, past_head, past_neck, past_body }
+    }
+
+    #[inline(always)]
+    pub fn run<S: Simd, const SUM: bool>(&mut self, simd: S) {
+        let (squares, lowest) = self.measure_boxes::<S, SUM>(simd);
+        let mut cuts = lowest.clone();
+        let wanted = self.refiner.collector.wanted();
+        let growth = if self.refiner.collector.is_picky() { 2 } else { BAND_GROWTH };
+        let (mut from, mut rank, mut blocks) = (0, 1, vec![]);
+        loop {
+            let reach = self.head_reach();
+            let to = if rank < cuts.len() { reach.min(*cuts.select_nth_unstable(rank).1) } else { reach };
+            blocks.clear();
+            for (tile, squares) in squares.iter().enumerate().filter(|(tile, _)| lowest[*tile] <= to) {
+                let squares = u16x32::load_array_ref(simd, squares);
+                let inside = (squares.simd_ge(from) & squares.simd_le(to)).to_bitmask();
+                blocks.extend(ones(inside as u32).map(|lane| (tile * BLOCK + lane) as u32));
+            }
+            self.read_heads::<S, SUM>(simd, &blocks, reach);
+            if to == reach {
+                break;
+            }
+            if self.past_neck.len() + self.past_body.len() >= 2 * wanted {
+                self.read_bodies::<S, SUM>(simd, 3 * wanted + 2);
+                self.refine(wanted, f64::INFINITY);
+            }
+            (from, rank) = (to + 1, rank * growth);
+        }
+        let mut share = 3 * wanted + 2;
+        while !(self.past_neck.is_empty() && self.past_body.is_empty()) {
+            let next = self.read_bodies::<S, SUM>(simd, share);
+            self.refine(wanted, f64::INFINITY);
+            self.refine(usize::MAX, next);
+            share *= 4;
+        }
+    }
+
+    /// A limit in the basis's unit.
+    #[inline(always)]
+    fn scaled(&self, limit: f64) -> f64 {
+        self.space.metric(limit) / self.levels.basis.unit()
+    }
+
+    /// The greatest square that a head can have and still matter.
+    fn head_reach(&self) -> u16 {
+        let reach = self.scaled(self.refiner.collector.limit()) + self.query.code.head_error + self.levels.errors.head;
+        ((reach / self.levels.basis.grid.head.step).powi(2) + 1.0).min(f64::from(NEVER - 1)) as u16
+    }
+
+    /// The square to each block's box, and the lowest in each tile of boxes.
+    #[inline(always)]
+    fn measure_boxes<S: Simd, const SUM: bool>(&self, simd: S) -> (Vec<[u16; BLOCK]>, Vec<u16>) {
+        let (boxes, blocks) = (&*self.levels.boxes, self.levels.heads.len());
+        let (mut all, mut lowest) = (Vec::with_capacity(boxes.len()), Vec::with_capacity(boxes.len()));
+        for (tile, corners) in boxes.iter().enumerate() {
+            let mut squares = kernel::box_squares::<S, SUM>(simd, &self.query.pairs, corners).min(NEVER - 1).to_array();
+            if let Some(mask) = self.mask {
+                for (square, &bits) in squares.iter_mut().zip(&mask.0[tile * BLOCK..]) {
+                    *square = if bits == 0 { NEVER } else { *square };
+                }
+            }
+            if let Some(spare) = squares.get_mut(blocks - tile * BLOCK..) {
+                spare.fill(NEVER);
+            }
+            lowest.push(u16x32::load_array(simd, squares).reduce_min());
+            all.push(squares);
+        }
+        (all, lowest)
+    }
+
+    #[inline(always)]
+    fn read_heads<S: Simd, const SUM: bool>(&mut self, simd: S, blocks: &[u32], reach: u16) {
+        let (heads, necks) = (&*self.levels.heads, &*self.levels.necks);
+        let reach = if reach == NEVER - 1 { NEVER } else { reach };
+        let picky = self.refiner.collector.is_picky();
+        self.refiner.work.heads += blocks.len() * BLOCK;
+        for (number, &block) in blocks.iter().enumerate() {
+            if let Some(&ahead) = blocks.get(number + BLOCKS_AHEAD) {
+                prefetch(&heads[ahead as usize]);
+            }
+            let block = block as usize;
+            let (shared, all) = kernel::head_squares::<S, SUM>(simd, &self.query.pairs, &heads[block]);
+            let near = all.simd_le(reach).to_bitmask() as u32 & self.mask.map_or(u32::MAX, |mask| mask.0[block]);
+            for lane in ones(near) {
+                let slot = block * BLOCK + lane;
+                if slot < necks.len() && (!picky || self.head_matters(slot, all[lane])) {
+                    prefetch(&necks[slot]);
+                    self.past_head.push((slot as u32, shared[lane]));
+                }
+            }
+            if self.past_head.len() >= 2 * NECKS_AHEAD {
+                self.read_necks::<S, SUM>(simd, self.past_head.len() - NECKS_AHEAD);
+            }
+        }
+        self.read_necks::<S, SUM>(simd, self.past_head.len());
+    }
+
+    fn head_matters(&self, slot: usize, square: u16) -> bool {
+        let error = self.query.code.head_error + self.levels.errors.head;
+        let floor = f64::from(f32::from(square).sqrt() * SHRINK) * self.levels.basis.grid.head.step - error;
+        self.matters(self.levels.row_of_slot[slot] as usize, floor)
+    }
+
+    #[inline(always)]
+    fn matters(&self, row: usize, floor: f64) -> bool {
+        self.refiner.collector.limit_for(row).is_some_and(|limit| floor <= self.scaled(limit))
+    }
+
+    #[inline(always)]
+    fn read_necks<S: Simd, const SUM: bool>(&mut self, simd: S, count: usize) {
+        let (necks, grid) = (&*self.levels.necks, &self.levels.basis.grid);
+        let (head_area, neck_area) = (grid.head.step.powi(2) as f32, grid.neck.step.powi(2) as f32);
+        let error = (self.query.code.neck_error + self.levels.errors.neck) as f32 / SHRINK;
+        let reach = ((self.scaled(self.refiner.collector.limit()) as f32 + error) / SHRINK).powi(2);
+        self.refiner.work.necks += count;
+        for (slot, shared) in self.past_head.drain(..count) {
+            let head = f32::from(shared) * head_area;
+            let neck = kernel::neck_square::<S, SUM>(simd, &self.query.code.neck, &necks[slot as usize]) as f32;
+            let square = if SUM { head + neck * neck_area } else { head.max(neck * neck_area) };
+            if square <= reach {
+                self.past_neck.push(Floor::new(square.sqrt() * SHRINK - error, slot as usize));
+            }
+        }
+    }
+
+    /// Reads the bodies of the `share` most promising slots. Returns the lowest floor among the others.
+    #[inline(always)]
+    fn read_bodies<S: Simd, const SUM: bool>(&mut self, simd: S, share: usize) -> f64 {
+        let limit = self.scaled(self.refiner.collector.limit());
+        self.past_neck.retain(|floor| floor.bound() <= limit);
+        let count = share.min(self.past_neck.len());
+        let next =
+            if count < self.past_neck.len() { self.past_neck.select_nth_unstable(count).1.bound() } else { limit };
+        let row_of_slot = &*self.levels.row_of_slot;
+        let mut rows: Vec<_> = self.past_neck.drain(..count).map(|at| (row_of_slot[at.index()] as usize, at)).collect();
+        rows.retain(|&(row, floor)| self.matters(row, floor.bound()));
+
+        let (bodies, query) = (&*self.levels.bodies, &self.query.point);
+        let body = |row: usize| &bodies[row * query.coordinates.len()..][..query.coordinates.len()];
+        let error = (query.error.length + self.levels.errors.length) as f32 / SHRINK;
+        self.refiner.work.bodies += rows.len();
+        rows.iter().take(BODIES_AHEAD).for_each(|&(row, _)| prefetch(body(row)));
+        for (number, &(row, _)) in rows.iter().enumerate() {
+            if let Some(&(ahead, _)) = rows.get(number + BODIES_AHEAD) {
+                prefetch(body(ahead));
+            }
+            let distance = kernel::body_distance::<S, SUM>(simd, &query.coordinates, &self.allowances, body(row));
+            let floor = Floor::new(distance * SHRINK - error, row);
+            if floor.bound() <= limit {
+                prefetch(&self.refiner.words.starts[row..=row]);
+                self.past_body.push(Reverse(floor));
+            }
+        }
+        next
+    }
+
+    /// Compares the query with up to `count` rows, lowest floor first, while their floors are at most `until`.
+    fn refine(&mut self, count: usize, until: f64) {
+        let (space, unit) = (self.space, self.levels.basis.unit());
+        for _ in 0..count {
+            let Some(&Reverse(floor)) = self.past_body.peek() else { return };
+            if floor.bound() > self.scaled(self.refiner.collector.limit()) {
+                return self.past_body.clear();
+            }
+            if floor.bound() > until {
+                return;
+            }
+            self.past_body.pop();
+            if let Some(Reverse(next)) = self.past_body.peek() {
+                self.refiner.prefetch(next.index());
+            }
+            self.refiner.refine(floor.index(), |limit| floor.bound() > space.metric(limit) / unit);
+        }
+    }
+}
