@@ -1,3 +1,4 @@
 //! Which descriptor does this file have?
 
+pub mod color_texture;
 pub mod picture;

@@ -1,0 +1,77 @@
+//! The default extractor: weighted centroids over L, a, b, x, y, contrast and coarseness.
+//!
+//! This is version 1. Collections keep no originals, so any change to its output needs a new version. It uses only
+//! arithmetic that IEEE 754 defines exactly, in a fixed order, and so gives the same bits on every CPU.
+
+mod bars;
+mod cluster;
+mod lab;
+mod plane;
+mod powers;
+mod samples;
+#[cfg(test)]
+mod tests;
+mod texture;
+
+use fearless_simd::{Level, dispatch};
+
+use super::picture::Picture;
+use crate::space::{Signature, simd};
+use plane::PIXELS;
+
+/// The size to ask of [`decode`](super::picture::decode).
+pub const SIDE: usize = 192;
+/// The SQFD scales that suit these signatures.
+pub const SCALES: [f64; 7] = [1.05, 2.5, 1.8, 0.6, 1.6, 2.0, 4.0];
+/// The α of the Gaussian similarity that suits these signatures.
+pub const ALPHA: f64 = 1.0;
+/// Under [`SCALES`] and [`ALPHA`], copies of a picture lie within this distance and other pictures almost never do.
+pub const DUPLICATE_RADIUS: f64 = 0.06;
+
+/// Describes a picture, less any bars around it. Colour is L*a*b* ÷ 100, and x and y run from 0 to 1 from the top left.
+pub fn signature(picture: &Picture) -> Signature {
+    summarise(simd::level(), &square(picture).rgb, None)
+}
+
+/// Describes the painted parts of a picture, placed on its whole canvas. Search with the texture scales at 0.
+///
+/// A picture that is opaque, or has nothing painted, gives its [`signature`].
+pub fn sketch(picture: &Picture) -> Signature {
+    let canvas = picture.alpha.is_some().then(|| picture.resized(PIXELS, PIXELS));
+    match canvas {
+        Some(Picture { rgb, alpha: Some(alpha), .. }) if alpha.iter().any(|&alpha| alpha > 0) => {
+            summarise(simd::level(), &rgb, Some(&alpha))
+        }
+        _ => signature(picture),
+    }
+}
+
+/// One centroid for each sRGB colour, with its positive weight. Search with only the scales of L, a and b.
+pub fn palette(colors: &[([u8; 3], f32)]) -> Signature {
+    let centroid = |color: [u8; 3]| {
+        let [lightness, a, b] = lab::lab(color.map(|value| f32::from(value) / 255.0));
+        [lightness, a, b, 0.5, 0.5, 0.0, 0.5]
+    };
+    normalised(colors.iter().map(|&(color, weight)| (weight, centroid(color))))
+}
+
+fn square(picture: &Picture) -> Picture {
+    let [columns, rows] = bars::content(picture);
+    if (columns.len(), rows.len()) == (picture.width, picture.height) {
+        return picture.resized(PIXELS, PIXELS);
+    }
+    let (x, y) = (|x| x as f64 / picture.width as f64, |y| y as f64 / picture.height as f64);
+    picture.cropped([x(columns.start), y(rows.start), x(columns.end), y(rows.end)]).resized(PIXELS, PIXELS)
+}
+
+fn summarise(level: Level, rgb: &[[u8; 3]], alpha: Option<&[u8]>) -> Signature {
+    let clusters = dispatch!(level, simd => cluster::cluster(simd, &samples::take(rgb, alpha)));
+    normalised(clusters.iter().map(|cluster| (cluster.weight(), cluster.centroid())))
+}
+
+fn normalised(parts: impl Iterator<Item = (f32, [f32; samples::AXES])> + Clone) -> Signature {
+    let total: f64 = parts.clone().map(|(weight, _)| f64::from(weight)).sum();
+    let (weights, centroids) =
+        parts.map(|(weight, centroid)| ((f64::from(weight) / total) as f32, centroid.to_vec())).unzip();
+    Signature { weights, centroids }
+}

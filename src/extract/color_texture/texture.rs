@@ -1,0 +1,86 @@
+//! Contrast and coarseness of each cell, from luma alone, so that a grey copy has the same ones.
+
+use super::plane::{Grid, PIXELS, Plane, SAMPLES, Window, blur, halve};
+use super::powers::ln;
+
+/// Changes in luma well under this are taken for noise.
+const FAINT: f32 = 0.01;
+
+/// What each measure adds to contrast and to coarseness, fitted for retrieval. The first five, which grow with the
+/// picture's contrast, cancel in coarseness.
+const BLEND: [[f32; 2]; 8] = [
+    [-0.10, -0.13], // fine steps
+    [0.34, 0.20],   // broad steps
+    [0.26, 0.04],   // slope
+    [-0.10, -0.24], // peak slope
+    [-0.21, 0.13],  // surrounding slope
+    [0.39, 0.24],   // coherence
+    [-0.28, -0.05], // coherence along an axis
+    [0.00, -0.56],  // squareness
+];
+
+pub struct Texture {
+    pub contrast: Grid,
+    pub coarseness: Grid,
+    /// The logarithm of how much detail lies around each cell, 0 where there is none.
+    pub detail: Grid,
+}
+
+/// Takes luma from 0 to 1 for each pixel of the square.
+#[inline(always)]
+pub fn measure(luma: &[f32]) -> Texture {
+    let plane = Plane::<PIXELS>::new(luma);
+    let [fine] = plane.pool(steps);
+    let [broad] = Plane::<{ PIXELS / 2 }>::new(&halve::<PIXELS>(luma)).pool(steps);
+    let [slope, slant, energy, upright, oblique] = plane.pool(gradient);
+    let (energy, upright, oblique) = (blur(&energy), blur(&upright), blur(&oblique));
+    let mut surround = slope;
+    for _ in 0..4 {
+        surround = blur(&surround);
+    }
+
+    let mut texture = Texture { contrast: [0.0; SAMPLES], coarseness: [0.0; SAMPLES], detail: [0.0; SAMPLES] };
+    for cell in 0..SAMPLES {
+        let detail = level(surround[cell]);
+        let total = energy[cell] + FAINT * FAINT;
+        let measures = [
+            level(fine[cell]),
+            level(broad[cell]),
+            level(slope[cell]),
+            level(energy[cell].sqrt()),
+            detail,
+            (upright[cell] * upright[cell] + oblique[cell] * oblique[cell]).sqrt() / total,
+            upright[cell].abs() / total,
+            (slope[cell] - 2.0 * slant[cell]) / (slope[cell] + FAINT / 2.0),
+        ];
+        let (mut contrast, mut coarseness) = (0.0, 0.5);
+        for (measure, shares) in measures.into_iter().zip(BLEND) {
+            contrast += shares[0] * measure;
+            coarseness += shares[1] * measure;
+        }
+        (texture.contrast[cell], texture.coarseness[cell], texture.detail[cell]) = (contrast, coarseness, detail);
+    }
+    texture
+}
+
+/// On this scale a change of exposure shifts all measures alike, and one hard edge does not outweigh a whole texture.
+#[inline(always)]
+fn level(change: f32) -> f32 {
+    ln(1.0 + change / FAINT)
+}
+
+/// The mean difference between a pixel and its four neighbours.
+#[inline(always)]
+fn steps([[_, up, _], [left, at, right], [_, down, _]]: Window) -> [f32; 1] {
+    [(((at - left).abs() + (at - right).abs()) + ((at - up).abs() + (at - down).abs())) / 4.0]
+}
+
+/// The Sobel gradient's length, its lesser component, and its structure tensor.
+#[inline(always)]
+fn gradient([[a, b, c], [d, _, f], [g, h, i]]: Window) -> [f32; 5] {
+    let (falling, rising) = (i - a, c - g);
+    let x = (falling + rising + 2.0 * (f - d)) / 8.0;
+    let y = (falling - rising + 2.0 * (h - b)) / 8.0;
+    let energy = x * x + y * y;
+    [energy.sqrt(), if x.abs() < y.abs() { x.abs() } else { y.abs() }, energy, x * x - y * y, 2.0 * x * y]
+}
