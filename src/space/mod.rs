@@ -3,12 +3,31 @@
 //! A descriptor is stored as 32-bit *words*. Beside them a space may keep a *note*: a few numbers that depend on its
 //! settings and save work in every comparison, such as a signature's similarity to itself.
 
+mod cosine;
 mod descriptor;
+mod dtw;
+mod edit;
+mod ground;
+mod hamming;
+mod hausdorff;
+mod jaccard;
 mod kernel;
+mod lcss;
+mod levenshtein;
+mod lp;
+mod qfd;
+mod series;
 mod settings;
 pub mod signature;
 pub mod simd;
+mod sketch;
 pub mod sqfd;
+mod strings;
+mod text;
+mod transport;
+mod tree;
+mod tree_edit;
+mod vector;
 
 pub use descriptor::{Descriptor, Series, Tree};
 pub use settings::SpaceSettings;
@@ -16,12 +35,21 @@ pub use signature::Signature;
 
 use crate::error::Result;
 
+/// The share of a 64-bit bound that is given up to cover rounding. The longest sums here err by a hundredth of it.
+const ROUNDING: f64 = 1e-9;
+
 pub trait Space: Send + Sync {
     /// Checks a descriptor and gives its stored form. The form is part of the data format.
     fn pack(&self, descriptor: Descriptor) -> Result<Vec<u32>>;
 
     /// The reverse of `pack`. It takes any words without a panic, since restores pass it untrusted ones.
     fn unpack(&self, words: &[u32]) -> Option<Descriptor>;
+
+    /// Refuses a descriptor that makes no sense beside a `known` one, where the settings alone cannot tell, such as a
+    /// series of another width. A distance between the two exists all the same.
+    fn check_comparable(&self, _known: &[u32], _new: &[u32]) -> Result<()> {
+        Ok(())
+    }
 
     fn geometry(&self) -> Geometry<'_>;
 
@@ -75,6 +103,16 @@ pub trait Probe {
     fn floor(&mut self, _item: Noted) -> Option<f64> {
         None
     }
+
+    /// Writes such a bound for each of a run of notes, if the notes alone give one and it pays to take them together.
+    fn floors(&mut self, _notes: &[f64], _floors: &mut [f32]) -> bool {
+        false
+    }
+
+    /// Roughly how many nanoseconds `estimate` spends on an item like the query. It only guides the choice of plan.
+    fn effort(&self) -> usize {
+        1000
+    }
 }
 
 /// Bounds on a distance. Equal bounds are the distance itself.
@@ -91,6 +129,18 @@ impl Interval {
 
     pub fn at_least(low: f64) -> Self {
         Self { low, high: f64::INFINITY }
+    }
+
+    /// What a lower bound says, if that settles the matter.
+    #[inline]
+    fn above(low: Option<f64>, limit: f64) -> Option<Self> {
+        low.filter(|&low| low > limit).map(Self::at_least)
+    }
+
+    /// The outcome of a comparison that gives up past `limit`.
+    #[inline]
+    fn exact_or_beyond(distance: Option<f64>, limit: f64) -> Self {
+        distance.map_or_else(|| Self::at_least(limit.next_up()), Self::exact)
     }
 }
 

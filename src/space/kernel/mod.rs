@@ -1,4 +1,9 @@
 //! SIMD kernels. Each is written once, and compiled for every level in `simd`.
 
+pub mod cloud;
+pub mod codes;
+pub mod costs;
 pub mod real;
 pub mod similarity;
+pub mod vector;
+pub mod warp;

@@ -1,0 +1,99 @@
+//! The cosine distance, which is half the squared chord between unit vectors.
+
+use std::sync::Arc;
+
+use fearless_simd::Level;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::kernel::vector::dot;
+use super::vector::{self, Axes};
+use super::{Descriptor, Geometry, Hilbert, Noted, Pivots, Probe, Space, simd};
+use crate::error::Result;
+
+/// One minus the cosine of the angle between vectors.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CosineSettings {
+    /// Numbers in each vector.
+    pub dims: usize,
+}
+
+impl CosineSettings {
+    pub fn build(&self) -> Result<Arc<dyn Space>> {
+        vector::check_dims(self.dims, vector::MAX_DIMS)?;
+        Ok(Arc::new(Cosine { dims: self.dims }))
+    }
+}
+
+/// The note is the vector's squared length.
+struct Cosine {
+    dims: usize,
+}
+
+impl Space for Cosine {
+    fn pack(&self, descriptor: Descriptor) -> Result<Vec<u32>> {
+        let words = vector::pack(descriptor, self.dims)?;
+        if vector::values(&words).iter().all(|&value| value == 0.0) {
+            return Err(vector::invalid("a zero vector has no direction, so it has no cosine distance"));
+        }
+        Ok(words)
+    }
+
+    fn unpack(&self, words: &[u32]) -> Option<Descriptor> {
+        vector::unpack(words)
+    }
+
+    fn geometry(&self) -> Geometry<'_> {
+        Geometry::Hilbert(self)
+    }
+
+    fn note_len(&self) -> usize {
+        1
+    }
+
+    fn write_note(&self, words: &[u32], note: &mut [f64]) {
+        note[0] = dot(simd::level(), &vector::widened(words), vector::values(words));
+    }
+
+    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
+        Box::new(CosineProbe { level: simd::level(), query: vector::widened(query.words), square: query.note[0] })
+    }
+
+    fn metric(&self, distance: f64) -> f64 {
+        (2.0 * distance).sqrt()
+    }
+}
+
+impl Hilbert for Cosine {
+    fn choose_pivots(&self, sample: &[Noted]) -> Vec<f32> {
+        vector::choose_axes(sample, self.dims, unit)
+    }
+
+    fn pivots(&self, chosen: &[f32]) -> Box<dyn Pivots> {
+        Axes::boxed(chosen, unit)
+    }
+}
+
+fn unit(item: Noted) -> Vec<f64> {
+    let shrink = item.note[0].sqrt().recip();
+    vector::values(item.words).iter().map(|&value| f64::from(value) * shrink).collect()
+}
+
+struct CosineProbe {
+    level: Level,
+    query: Vec<f64>,
+    square: f64,
+}
+
+impl Probe for CosineProbe {
+    fn effort(&self) -> usize {
+        vector::effort(self.query.len())
+    }
+
+    fn distance(&mut self, item: Noted) -> f64 {
+        // One root of the product, since √(s × s) is exactly s and so equal vectors are at exactly 0.
+        let cosine = dot(self.level, &self.query, vector::values(item.words)) / (self.square * item.note[0]).sqrt();
+        (1.0 - cosine).clamp(0.0, 2.0)
+    }
+}
