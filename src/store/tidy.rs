@@ -14,12 +14,13 @@ const LOG_COMMITS: i64 = 1_000_000;
 /// A staged collection with no commit for this long has lost its restore.
 const STAGED_SECONDS: i64 = 3600;
 
-/// Each table of a collection's rows, with its order and row size.
-const CONTENTS: [(&str, &str, &str); 4] = [
-    ("thumbnails", "id", "octet_length(bytes)"),
-    ("items", "id", ITEM_SIZE),
-    ("positions", "version", "0"),
-    ("removals", "version, ordinal", "0"),
+/// Each table of a collection's rows, with the condition, order and row size by which to delete them. Items go in the
+/// order they were written, which frees whole pages.
+const CONTENTS: [(&str, &str, &str, &str); 4] = [
+    ("thumbnails", "collection = $1", "id", "octet_length(bytes)"),
+    ("items", "collection = $1 AND ordinal >= 0", "version, ordinal", ITEM_SIZE),
+    ("positions", "collection = $1", "version", "0"),
+    ("removals", "collection = $1", "version, ordinal", "0"),
 ];
 
 pub struct Tidy<'a> {
@@ -38,13 +39,16 @@ impl Tidy<'_> {
             self.reclaim(row.get(0)?).await?;
         }
         self.prune(now).await?;
-        while self.writes.begin("SELECT 1").await?.0.connection()?.shrink().await? {}
+        // A server vacuums itself.
+        if !self.writes.backend.dialect().shared {
+            while self.writes.begin("SELECT 1").await?.0.connection()?.shrink().await? {}
+        }
         Ok(())
     }
 
     async fn reclaim(&self, slot: i64) -> Result<()> {
-        for (table, order, size) in CONTENTS {
-            self.delete(table, "collection = $1", order, size, &[Int(slot)]).await?;
+        for (table, condition, order, size) in CONTENTS {
+            self.delete(table, condition, order, size, &[Int(slot)]).await?;
         }
         self.write("DELETE FROM collections WHERE slot = $1", &[Int(slot)]).await.map(drop)
     }
