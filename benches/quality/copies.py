@@ -55,6 +55,7 @@ ALTERATIONS: dict[str, Callable[[Picture], Picture]] = {
     "edited, caption on a band": banded,
     "edited, 5 degree turn": lambda p: p.rotate(5, Image.Resampling.BILINEAR),
     "other, 10% cut from top and bottom": lambda p: cut(p, 0, 0.1, 0, 0.1),
+    "other, caption on an added band": lambda p: banded(ImageOps.expand(p, (0, 0, 0, p.height // 7))),
     "other, quarter size": lambda p: p.resize((p.width // 4, p.height // 4)),
     "other, blue frame": lambda p: ImageOps.expand(p, 30, "royalblue"),
     "oriented, mirrored": ImageOps.mirror,

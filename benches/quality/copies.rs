@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::gallery::{self, Gallery, Item};
 
-const RADII: [f64; 9] = [0.02, 0.03, 0.04, 0.05, 0.06, 0.08, 0.10, 0.12, 0.14];
+const RADII: [f64; 8] = [0.03, 0.04, 0.05, 0.06, 0.08, 0.09, 0.10, 0.12];
 const WIDEST: f64 = RADII[RADII.len() - 1];
 const PIVOTS: usize = 64;
 

@@ -12,11 +12,13 @@ from runner import bench, files
 
 
 def opencv_milliseconds(paths: list[Path]) -> float:
-    extractor = cv2.xfeatures2d.PCTSignatures.create()  # type: ignore[attr-defined]
+    extractor = cv2.xfeatures2d.PCTSignatures.create()
     start, count = time.perf_counter(), 0
     while time.perf_counter() - start < 1:
         for path in paths:
-            extractor.computeSignature(cv2.imread(str(path)))
+            picture = cv2.imread(str(path))
+            assert picture is not None, f"OpenCV cannot read {path}"
+            extractor.computeSignature(picture)
         count += len(paths)
     return (time.perf_counter() - start) * 1e3 / count
 

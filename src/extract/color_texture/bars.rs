@@ -13,13 +13,31 @@ const EDGE_LINES: usize = 4;
 /// A line through a photograph changes colour more often than this; one through a block, blurred edges and all, not.
 const BUSY_CHANGES: usize = 7;
 
-/// The columns and rows that lie inside any bars.
-pub fn content(picture: &Picture) -> [Range<usize>; 2] {
-    let (mut columns, mut rows) = (0..picture.width, 0..picture.height);
+/// The columns or rows that lie inside any bars.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Extent {
+    pub lines: Range<usize>,
+    /// How many of the lines cut before and after these were in a bar with a caption.
+    captions: [usize; 2],
+}
+
+impl Extent {
+    /// Where a point, from 0 to 1 across the lines, lies in the picture.
+    ///
+    /// A caption's bar may have been added to the picture or laid over it. Counting half of it is near both.
+    pub fn place(&self, along: f32) -> f32 {
+        let [before, after] = self.captions.map(|lines| lines as f32 / (2 * self.lines.len()) as f32);
+        (before + along) / (before + 1.0 + after)
+    }
+}
+
+/// The extents of the columns and of the rows.
+pub fn content(picture: &Picture) -> [Extent; 2] {
+    let [mut columns, mut rows] = [picture.width, picture.height].map(|n| Extent { lines: 0..n, captions: [0; 2] });
     // The second round finds bars that the first uncovered, such as a frame inside a letterbox.
     for _ in 0..2 {
-        rows = Lines { rgb: &picture.rgb, stride: picture.width, step: 1, span: columns.clone() }.trim(rows);
-        columns = Lines { rgb: &picture.rgb, stride: 1, step: picture.width, span: rows.clone() }.trim(columns);
+        Lines { rgb: &picture.rgb, stride: picture.width, step: 1, span: columns.lines.clone() }.trim(&mut rows);
+        Lines { rgb: &picture.rgb, stride: 1, step: picture.width, span: rows.lines.clone() }.trim(&mut columns);
     }
     [columns, rows]
 }
@@ -39,10 +57,12 @@ struct Margin {
     color: [u8; 3],
     depth: usize,
     straight: bool,
+    captioned: bool,
 }
 
 impl Lines<'_> {
-    fn trim(&self, lines: Range<usize>) -> Range<usize> {
+    fn trim(&self, extent: &mut Extent) {
+        let lines = extent.lines.clone();
         let (first, last) = (self.margin(lines.clone()), self.margin(lines.clone().rev()));
         let paired = first.depth > 0 && last.depth > 0 && alike(first.color, last.color);
         let cut = |own: &Margin, other: &Margin| {
@@ -56,7 +76,12 @@ impl Lines<'_> {
             }
         };
         let inner = lines.start + cut(&first, &last)..lines.end - cut(&last, &first);
-        if inner != lines && inner.len() * 4 >= lines.len() && self.detailed(inner.clone()) { inner } else { lines }
+        if inner != lines && inner.len() * 4 >= lines.len() && self.detailed(inner.clone()) {
+            extent.lines = inner;
+            for (caption, margin) in extent.captions.iter_mut().zip([first, last]) {
+                *caption += if margin.captioned { margin.depth } else { 0 };
+            }
+        }
     }
 
     fn margin(&self, inwards: impl Iterator<Item = usize> + Clone) -> Margin {
@@ -71,10 +96,10 @@ impl Lines<'_> {
                 inwards.clone().take(reach).take_while(|&line| self.strays(line, color) * 8 < self.span.len() * 7);
             let last_flat = lines.enumerate().skip(depth).filter(|&(_, line)| self.flat(line, color)).last();
             if let Some((index, _)) = last_flat.filter(|&(index, _)| edge_after(index + 1)) {
-                return Margin { color, depth: index + 1, straight: true };
+                return Margin { color, depth: index + 1, straight: true, captioned: index > depth + EDGE_LINES };
             }
         }
-        Margin { color, depth, straight: depth > 0 && edge_after(depth) }
+        Margin { color, depth, straight: depth > 0 && edge_after(depth), captioned: false }
     }
 
     /// Whether many lines change colour often, which those of a flag or a painted block do not.

@@ -13,7 +13,7 @@ const ROUNDS: usize = 4;
 /// that averaging blurs them little.
 const STRETCH: [f32; AXES] = [2.0, 5.0, 5.0, 1.7, 2.7, 2.0, 4.0];
 /// Clusters closer than this, after stretching, are joined.
-const JOIN: f32 = 0.5;
+const JOIN: f32 = 0.52;
 /// The share of all weight that a cluster needs by the last round.
 const LIGHT: f32 = 0.003;
 /// Vectors of samples that are compared with each centre together, to hide the latency of the sums.

@@ -17,33 +17,43 @@ use fearless_simd::{Level, dispatch};
 
 use super::picture::Picture;
 use crate::space::{Signature, simd};
-use plane::PIXELS;
+use samples::Square;
 
 /// The size to ask of [`decode`](super::picture::decode).
 pub const SIDE: usize = 192;
 /// The SQFD scales that suit these signatures.
-pub const SCALES: [f64; 7] = [1.05, 2.5, 1.8, 0.6, 1.6, 2.0, 4.0];
+pub const SCALES: [f64; 7] = [1.0, 2.4, 1.7, 0.6, 1.7, 2.0, 4.0];
 /// The α of the Gaussian similarity that suits these signatures.
-pub const ALPHA: f64 = 1.0;
-/// Under [`SCALES`] and [`ALPHA`], copies of a picture lie within this distance and other pictures almost never do.
-pub const DUPLICATE_RADIUS: f64 = 0.06;
+pub const ALPHA: f64 = 0.9;
+/// Under [`SCALES`] and [`ALPHA`], resized and recompressed copies of a picture lie within this distance.
+pub const DUPLICATE_RADIUS: f64 = 0.05;
 
 /// Describes a picture, less any bars around it. Colour is L*a*b* ÷ 100, and x and y run from 0 to 1 from the top left.
 pub fn signature(picture: &Picture) -> Signature {
-    summarise(simd::level(), &square(picture).rgb, None)
+    let extents = bars::content(picture);
+    let [columns, rows] = [&extents[0].lines, &extents[1].lines];
+    let mut signature = if (columns.len(), rows.len()) == (picture.width, picture.height) {
+        summarise(simd::level(), &Square::new(picture, false))
+    } else {
+        let (x, y) = (|x| x as f64 / picture.width as f64, |y| y as f64 / picture.height as f64);
+        let content = picture.cropped([x(columns.start), y(rows.start), x(columns.end), y(rows.end)]);
+        summarise(simd::level(), &Square::new(&content, false))
+    };
+    for centroid in &mut signature.centroids {
+        for (position, extent) in centroid[3..].iter_mut().zip(&extents) {
+            *position = extent.place(*position);
+        }
+    }
+    signature
 }
 
 /// Describes the painted parts of a picture, placed on its whole canvas. Search with the texture scales at 0.
 ///
 /// A picture that is opaque, or has nothing painted, gives its [`signature`].
 pub fn sketch(picture: &Picture) -> Signature {
-    let canvas = picture.alpha.is_some().then(|| picture.resized(PIXELS, PIXELS));
-    match canvas {
-        Some(Picture { rgb, alpha: Some(alpha), .. }) if alpha.iter().any(|&alpha| alpha > 0) => {
-            summarise(simd::level(), &rgb, Some(&alpha))
-        }
-        _ => signature(picture),
-    }
+    let canvas = picture.alpha.is_some().then(|| Square::new(picture, true));
+    let painted = canvas.filter(|canvas| canvas.alpha.iter().flatten().any(|&alpha| alpha > 0));
+    painted.map_or_else(|| signature(picture), |canvas| summarise(simd::level(), &canvas))
 }
 
 /// One centroid for each sRGB colour, with its positive weight. Search with only the scales of L, a and b.
@@ -55,17 +65,8 @@ pub fn palette(colors: &[([u8; 3], f32)]) -> Signature {
     normalised(colors.iter().map(|&(color, weight)| (weight, centroid(color))))
 }
 
-fn square(picture: &Picture) -> Picture {
-    let [columns, rows] = bars::content(picture);
-    if (columns.len(), rows.len()) == (picture.width, picture.height) {
-        return picture.resized(PIXELS, PIXELS);
-    }
-    let (x, y) = (|x| x as f64 / picture.width as f64, |y| y as f64 / picture.height as f64);
-    picture.cropped([x(columns.start), y(rows.start), x(columns.end), y(rows.end)]).resized(PIXELS, PIXELS)
-}
-
-fn summarise(level: Level, rgb: &[[u8; 3]], alpha: Option<&[u8]>) -> Signature {
-    let clusters = dispatch!(level, simd => cluster::cluster(simd, &samples::take(rgb, alpha)));
+fn summarise(level: Level, square: &Square) -> Signature {
+    let clusters = dispatch!(level, simd => cluster::cluster(simd, &samples::take(square)));
     normalised(clusters.iter().map(|cluster| (cluster.weight(), cluster.centroid())))
 }
 

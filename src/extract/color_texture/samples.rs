@@ -2,8 +2,9 @@
 
 use super::lab::lab;
 use super::plane::{CELLS, Grid, PIXELS, SAMPLES};
-use super::powers::exp;
+use super::powers::{exp, ln};
 use super::texture;
+use crate::extract::picture::Picture;
 
 pub const AXES: usize = 7;
 
@@ -17,19 +18,36 @@ const MID_TONE: f32 = 0.57;
 
 const SPAN: usize = PIXELS / CELLS;
 
+/// A picture stretched to `PIXELS` a side.
+pub struct Square {
+    rgb: Vec<[u8; 3]>,
+    /// If present, each pixel counts only as far as it is painted.
+    pub alpha: Option<Vec<u8>>,
+    /// The logarithm of the factor by which its pixels were spread out.
+    enlargement: f32,
+}
+
+impl Square {
+    pub fn new(picture: &Picture, painted_only: bool) -> Self {
+        let Picture { rgb, alpha, .. } = picture.resized(PIXELS, PIXELS);
+        let own_pixels = picture.width.min(PIXELS) * picture.height.min(PIXELS);
+        let enlargement = ln((PIXELS * PIXELS) as f32 / own_pixels as f32);
+        Self { rgb, alpha: alpha.filter(|_| painted_only), enlargement }
+    }
+}
+
 pub struct Samples {
     pub axes: [Grid; AXES],
     pub weights: Grid,
 }
 
-/// Samples the square's pixels. With `alpha`, each pixel counts only as far as it is painted.
 #[inline(always)]
-pub fn take(rgb: &[[u8; 3]], alpha: Option<&[u8]>) -> Samples {
+pub fn take(Square { rgb, alpha, enlargement }: &Square) -> Samples {
     let mut lumas = vec![0.0; PIXELS * PIXELS];
     for (out, &[red, green, blue]) in lumas.iter_mut().zip(rgb) {
         *out = luma([red.into(), green.into(), blue.into()]) * (1.0 / 255.0);
     }
-    let texture = texture::measure(&lumas);
+    let texture = texture::measure(&lumas, *enlargement);
     let [red, green, blue, cover] = match alpha {
         Some(alpha) => painted_colors(rgb, alpha),
         None => colors(rgb),

@@ -68,14 +68,14 @@ fn assert_near(found: &[f32], expected: &[f32], tolerance: f32) {
 #[test]
 fn version_1_is_pinned() {
     let golden = [
-        (scene(1, 192, 128), 31, [0.4741, 0.0971, 0.0261, 0.4662, 0.5778, 0.3540, 0.4039], 0x2847_3cf4),
-        (scene(2, 151, 333), 22, [0.4584, 0.1748, 0.0396, 0.5699, 0.5823, 0.2561, 0.3884], 0x9aea_6b06),
-        (scene(3, 50, 40), 32, [0.4896, 0.0494, 0.0098, 0.5421, 0.5879, 0.2464, 0.3807], 0x13d4_d725),
+        (scene(1, 192, 128), 29, [0.4741, 0.0971, 0.0261, 0.4662, 0.5778, 0.3296, 0.4083], 0xc04e_afd8),
+        (scene(2, 151, 333), 19, [0.4584, 0.1748, 0.0396, 0.5699, 0.5823, 0.2322, 0.3907], 0x748b_3b7b),
+        (scene(3, 90, 60), 30, [0.5013, 0.0303, 0.0418, 0.5463, 0.6046, 0.2594, 0.3533], 0x5c3a_ce6f),
         (
             framed(&scene(4, 200, 120), [0, 40, 0, 40], BLACK),
-            26,
-            [0.5618, -0.2716, 0.3173, 0.4326, 0.5936, 0.3085, 0.3600],
-            0x4100_0b28,
+            24,
+            [0.5618, -0.2716, 0.3173, 0.4326, 0.5936, 0.2872, 0.3668],
+            0xe873_0b91,
         ),
     ];
     for (picture, count, expected_mean, checksum) in golden {
@@ -93,7 +93,7 @@ fn every_simd_level_gives_the_same_bits() {
     for seed in 0..4 {
         let picture = scene(seed, 192, 128);
         for level in simd::available() {
-            assert_eq!(summarise(level, &square(&picture).rgb, None), signature(&picture), "{}", simd::name(level));
+            assert_eq!(summarise(level, &Square::new(&picture, false)), signature(&picture), "{}", simd::name(level));
         }
     }
 }
@@ -158,7 +158,8 @@ fn a_bar_may_hold_a_caption() {
     for (x, y) in (20..170).step_by(3).flat_map(|x| (8..22).map(move |y| (x, y))) {
         captioned.rgb[y * 192 + x] = BLACK;
     }
-    assert_eq!(signature(&captioned), signature(&picture));
+    assert_eq!(signature(&captioned).weights, signature(&picture).weights);
+    assert_near(&[bars::content(&captioned)[1].place(0.0)], &[15.0 / 143.0], 1e-6);
 }
 
 #[test]
@@ -168,7 +169,7 @@ fn backgrounds_and_stripes_are_not_bars() {
     let flag = drawn(120, 90, |_, y| if y / 30 == 1 { WHITE } else { RED });
     let sky = framed(&scene(8, 120, 60), [0, 30, 0, 0], BLUE);
     for picture in [disc, block, flag, sky] {
-        assert_eq!(bars::content(&picture), [0..120, 0..90]);
+        assert_eq!(bars::content(&picture).map(|extent| extent.lines), [0..120, 0..90]);
     }
 }
 

@@ -9,15 +9,20 @@ const FAINT: f32 = 0.01;
 /// What each measure adds to contrast and to coarseness, fitted for retrieval. The first five, which grow with the
 /// picture's contrast, cancel in coarseness.
 const BLEND: [[f32; 2]; 8] = [
-    [-0.10, -0.13], // fine steps
-    [0.34, 0.20],   // broad steps
-    [0.26, 0.04],   // slope
-    [-0.10, -0.24], // peak slope
-    [-0.21, 0.13],  // surrounding slope
-    [0.39, 0.24],   // coherence
-    [-0.28, -0.05], // coherence along an axis
+    [-0.09, -0.12], // fine steps
+    [0.33, 0.21],   // broad steps
+    [0.27, 0.02],   // slope
+    [-0.10, -0.25], // peak slope
+    [-0.22, 0.14],  // surrounding slope
+    [0.36, 0.24],   // coherence
+    [-0.28, -0.04], // coherence along an axis
     [0.00, -0.56],  // squareness
 ];
+
+/// Enlarging a small picture makes its detail look coarser than it does in a large copy, by about this much for each
+/// unit of detail and of enlargement, up to a limit.
+const ENLARGEMENT_BIAS: f32 = 0.028;
+const MOST_ENLARGEMENT: f32 = 2.0;
 
 pub struct Texture {
     pub contrast: Grid,
@@ -28,7 +33,7 @@ pub struct Texture {
 
 /// Takes luma from 0 to 1 for each pixel of the square.
 #[inline(always)]
-pub fn measure(luma: &[f32]) -> Texture {
+pub fn measure(luma: &[f32], enlargement: f32) -> Texture {
     let plane = Plane::<PIXELS>::new(luma);
     let [fine] = plane.pool(steps);
     let [broad] = Plane::<{ PIXELS / 2 }>::new(&halve::<PIXELS>(luma)).pool(steps);
@@ -39,10 +44,11 @@ pub fn measure(luma: &[f32]) -> Texture {
         surround = blur(&surround);
     }
 
+    let bias = ENLARGEMENT_BIAS * enlargement.min(MOST_ENLARGEMENT);
     let mut texture = Texture { contrast: [0.0; SAMPLES], coarseness: [0.0; SAMPLES], detail: [0.0; SAMPLES] };
     for cell in 0..SAMPLES {
         let detail = level(surround[cell]);
-        let total = energy[cell] + FAINT * FAINT;
+        let total = energy[cell] + 4.0 * FAINT * FAINT;
         let measures = [
             level(fine[cell]),
             level(broad[cell]),
@@ -51,9 +57,9 @@ pub fn measure(luma: &[f32]) -> Texture {
             detail,
             (upright[cell] * upright[cell] + oblique[cell] * oblique[cell]).sqrt() / total,
             upright[cell].abs() / total,
-            (slope[cell] - 2.0 * slant[cell]) / (slope[cell] + FAINT / 2.0),
+            (slope[cell] - 2.0 * slant[cell]) / (slope[cell] + FAINT),
         ];
-        let (mut contrast, mut coarseness) = (0.0, 0.5);
+        let (mut contrast, mut coarseness) = (0.0, 0.5 - bias * detail);
         for (measure, shares) in measures.into_iter().zip(BLEND) {
             contrast += shares[0] * measure;
             coarseness += shares[1] * measure;
