@@ -1,5 +1,9 @@
 //! Resizing by exact area averages, a row at a time, with the same result on every CPU.
 
+use fearless_simd::dispatch;
+
+use crate::space::simd;
+
 /// Each pixel is summed as four lanes whatever its channels, so one loop serves them all.
 const LANES: usize = 4;
 
@@ -53,46 +57,60 @@ struct RowSum {
     alpha: Alpha,
     columns: Taps,
     sum: Vec<f32>,
+    narrowed: Vec<f32>,
     output: Vec<u8>,
 }
 
 impl RowSum {
     fn new(channels: usize, alpha: Alpha, width: usize, to: [usize; 2]) -> Self {
-        let output = Vec::with_capacity(to[0] * to[1] * channels + LANES);
-        Self { channels, alpha, columns: Taps::new(width, to[0]), sum: vec![0.0; width * channels + LANES], output }
+        let [sum, narrowed] = [width, to[0]].map(|width| vec![0.0; width * channels + LANES]);
+        let output = Vec::with_capacity(to[0] * to[1] * channels);
+        Self { channels, alpha, columns: Taps::new(width, to[0]), sum, narrowed, output }
     }
 
     fn add(&mut self, row: &[u8], weight: f32) {
-        match (self.alpha, self.channels) {
-            (Alpha::Straight, 2) => add_premultiplied::<2>(&mut self.sum, row, weight),
-            (Alpha::Straight, _) => add_premultiplied::<4>(&mut self.sum, row, weight),
-            _ => self.sum.iter_mut().zip(row).for_each(|(sum, &value)| *sum += weight * f32::from(value)),
-        }
+        let sum = &mut self.sum;
+        dispatch!(simd::level(), _ => match (self.alpha, self.channels) {
+            (Alpha::Straight, 2) => add_premultiplied::<2>(sum, row, weight),
+            (Alpha::Straight, _) => add_premultiplied::<4>(sum, row, weight),
+            _ => sum.iter_mut().zip(row).for_each(|(sum, &value)| *sum += weight * f32::from(value)),
+        });
     }
 
     fn emit(&mut self) {
-        let Self { channels, alpha, columns, sum, output } = self;
-        let (channels, done) = (*channels, output.len());
-        let end = done + columns.starts.len() * channels;
-        output.resize(end + LANES, 0);
-        for (x, (start, weights)) in columns.starts.iter().zip(columns.weights.chunks_exact(columns.span)).enumerate() {
+        // Constants let the compiler unroll the commonest cases.
+        match (self.channels, self.columns.span) {
+            (3, 2) => self.narrow(3, 2),
+            (3, 3) => self.narrow(3, 3),
+            (3, 4) => self.narrow(3, 4),
+            (channels, span) => self.narrow(channels, span),
+        }
+        let row = &mut self.narrowed[..self.columns.starts.len() * self.channels];
+        if self.alpha != Alpha::None {
+            row.chunks_exact_mut(self.channels).for_each(unpremultiply);
+        }
+        self.output.extend(row.iter().copied().map(round));
+        self.sum.fill(0.0);
+    }
+
+    #[inline(always)]
+    fn narrow(&mut self, channels: usize, span: usize) {
+        let (Taps { starts, weights, .. }, sum, narrowed) = (&self.columns, &self.sum[..], &mut self.narrowed[..]);
+        for (x, (start, weights)) in starts.iter().zip(weights.chunks_exact(span)).enumerate() {
+            let window = &sum[start * channels..][..(span - 1) * channels + LANES];
             let mut pixel = [0.0; LANES];
             for (tap, weight) in weights.iter().enumerate() {
-                let source = &sum[(start + tap) * channels..][..LANES];
+                let source = &window[tap * channels..][..LANES];
                 pixel = std::array::from_fn(|lane| pixel[lane] + weight * source[lane]);
             }
-            if *alpha != Alpha::None {
-                pixel = unpremultiplied(pixel, channels - 1);
-            }
             // Lanes past the last channel are overwritten by the next pixel.
-            output[done + x * channels..][..LANES].copy_from_slice(&pixel.map(round));
+            narrowed[x * channels..][..LANES].copy_from_slice(&pixel);
         }
-        output.truncate(end);
-        sum.fill(0.0);
     }
 }
 
 /// Weighing colour by opacity keeps whatever lies under transparent pixels out of the average.
+#[inline(always)]
 fn add_premultiplied<const CHANNELS: usize>(sum: &mut [f32], row: &[u8], weight: f32) {
     for (sum, pixel) in sum.as_chunks_mut::<CHANNELS>().0.iter_mut().zip(row.as_chunks::<CHANNELS>().0) {
         let weight = weight * (f32::from(pixel[CHANNELS - 1]) / 255.0);
@@ -101,13 +119,11 @@ fn add_premultiplied<const CHANNELS: usize>(sum: &mut [f32], row: &[u8], weight:
     }
 }
 
-fn unpremultiplied(pixel: [f32; LANES], alpha_lane: usize) -> [f32; LANES] {
-    let alpha = pixel[alpha_lane];
+fn unpremultiply(pixel: &mut [f32]) {
     // Opaque pixels stay untouched, so an unused alpha channel changes no bit of the result.
-    if !(0.5..254.5).contains(&alpha) {
-        return pixel;
+    if let [color @ .., alpha @ 0.5..254.5] = pixel {
+        color.iter_mut().for_each(|value| *value = (*value * 255.0 / *alpha).min(255.0));
     }
-    std::array::from_fn(|lane| if lane == alpha_lane { alpha } else { (pixel[lane] * 255.0 / alpha).min(255.0) })
 }
 
 /// Adding 2²³ leaves the nearest integer in the low bits. Unlike a cast, this vectorises.

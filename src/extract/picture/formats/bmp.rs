@@ -16,6 +16,10 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     let _held = limits::admit(size, side, |pixels| pixels * channels)?;
     let mut pixels = vec![0; size[0] * size[1] * channels];
     decoder.read_image(&mut pixels).map_err(image_error)?;
+    // Many writers declare an alpha channel and leave it zero. Viewers show those pictures as opaque.
+    if channels == 4 && pixels.iter().skip(3).step_by(4).all(|&alpha| alpha == 0) {
+        pixels.iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = u8::MAX);
+    }
     Ok(paint(&pixels, size, Layout::of_channels(channels), side, Presentation::new(embedded_profile(bytes), None)))
 }
 

@@ -1,5 +1,6 @@
 //! JPEG XL, still or animated.
 
+use jxl_oxide::frame::Encoding;
 use jxl_oxide::{
     AllocTracker, CropInfo, EnumColourEncoding, ExtraChannelType, InitializeResult, JxlImage, JxlThreadPool,
     RenderingIntent,
@@ -14,18 +15,18 @@ use crate::extract::picture::{Picture, animation, limits};
 
 /// The decoder works in several planes of floats, so a large picture is rendered in bands of about this many pixels.
 const BAND_PIXELS: usize = 8 << 20;
-const BYTES_PER_BAND_PIXEL: usize = 64;
-/// For the headers, and for the padding of a small picture.
-const BASE_BYTES: usize = 16 << 20;
+const BYTES_PER_BAND_PIXEL: usize = 40;
+/// Filters reach into the groups above and below a band, which are then decoded whole.
+const BAND_MARGIN: usize = 512;
+/// For the headers, and for what a small picture's reference frames and padding add.
+const BASE_BYTES: usize = 32 << 20;
 
 pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     // The decoder counts its own allocations, and fails rather than pass what was reserved.
     let allowance = AllocTracker::with_limit(BASE_BYTES + 2 * bytes.len());
     let mut image = open(bytes, allowance.clone())?;
     let size = size_of_u32((image.width(), image.height()));
-    let pixels = limits::check(size)?;
-    let band_height = (BAND_PIXELS / size[0]).min(size[1]);
-    let need = size[0] * band_height * BYTES_PER_BAND_PIXEL + pixels;
+    let (band_height, need) = plan(&image, size);
     let _held = limits::admit(size, side, |_| need + BASE_BYTES + 2 * bytes.len())?;
     allowance.expand_limit(need);
 
@@ -77,6 +78,17 @@ fn open(bytes: &[u8], allowance: AllocTracker) -> Result<JxlImage> {
     }
 }
 
+/// The rows to render at a time, and the bytes that takes.
+fn plan(image: &JxlImage, [width, height]: [usize; 2]) -> (usize, usize) {
+    let metadata = &image.image_header().metadata;
+    let modular = image.frame_header(0).is_some_and(|frame| frame.encoding == Encoding::Modular);
+    // Modular channels (lossless colour, and any alpha) are held whole and twice, whichever part is rendered.
+    let whole_channels = metadata.ec_info.len() + if modular { 3 } else { 0 };
+    let whole = width * height * whole_channels * if metadata.modular_16bit_buffers { 4 } else { 8 };
+    let band_height = (BAND_PIXELS / width).min(height);
+    (band_height, whole + width * (band_height + BAND_MARGIN).min(height) * BYTES_PER_BAND_PIXEL)
+}
+
 fn layout(image: &JxlImage) -> Layout {
     let format = image.pixel_format();
     if format.has_black() {
@@ -94,8 +106,7 @@ fn error(error: Box<dyn std::error::Error + Send + Sync>) -> Error {
     // The crate does not export the type of this error.
     if error.to_string().contains("failed to allocate") {
         return Error::too_large(format!(
-            "decoding it needs more than the limit of {} MiB for one JPEG XL file",
-            (BAND_PIXELS * BYTES_PER_BAND_PIXEL) >> 20
+            "its layers need more than the limit of {BYTES_PER_BAND_PIXEL} bytes of memory a pixel"
         ));
     }
     damaged(error)

@@ -2,12 +2,12 @@
 
 use std::io::Cursor;
 
-use tiff::decoder::{DecodingResult, Limits};
+use tiff::decoder::{ChunkType, DecodingResult, Limits};
 use tiff::tags::Tag;
 use tiff::{ColorType, TiffError};
 
 use super::ycbcr::Matrix;
-use super::{cut_short, damaged, size_of_u32};
+use super::{cut_short, damaged, jpeg, size_of_u32};
 use crate::error::{Error, Result};
 use crate::extract::picture::canvas::{Canvas, Layout, Presentation};
 use crate::extract::picture::color::Model;
@@ -16,6 +16,7 @@ use crate::extract::picture::{Orientation, Picture, limits};
 
 type Decoder<'a> = tiff::decoder::Decoder<Cursor<&'a [u8]>>;
 
+const JPEG: usize = 7;
 const GREY: u8 = 1;
 const PALETTE: u8 = 3;
 
@@ -33,6 +34,9 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     let chunk = size_of_u32(decoder.chunk_dimensions());
     let planes = if number(&mut decoder, Tag::PlanarConfiguration) == Some(2) { samples } else { 1 };
     let bits = usize::from(color.bit_depth());
+    if number(&mut decoder, Tag::Compression) == Some(JPEG) {
+        check_jpeg_chunks(&mut decoder, bytes, chunk)?;
+    }
     // A strip may be declared taller than the picture.
     let chunk_pixels = limits::check([chunk[0], chunk[1].min(size[1])])?;
     let (across, down) = (size[0].div_ceil(chunk[0]), size[1].div_ceil(chunk[1]));
@@ -80,6 +84,23 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
 
 fn number(decoder: &mut Decoder, tag: Tag) -> Option<usize> {
     decoder.get_tag_u32_vec(tag).ok()?.first().map(|&value| value as usize)
+}
+
+/// The `tiff` crate decodes embedded JPEG leniently, and at whatever size it declares.
+fn check_jpeg_chunks(decoder: &mut Decoder, bytes: &[u8], size: [usize; 2]) -> Result<()> {
+    let (offsets, lengths) = match decoder.get_chunk_type() {
+        ChunkType::Strip => (Tag::StripOffsets, Tag::StripByteCounts),
+        ChunkType::Tile => (Tag::TileOffsets, Tag::TileByteCounts),
+    };
+    let [offsets, lengths] = [offsets, lengths].map(|tag| decoder.get_tag_u64_vec(tag).map_err(error));
+    for (offset, length) in offsets?.into_iter().zip(lengths?) {
+        let chunk = bytes.get(offset as usize..offset.saturating_add(length) as usize).ok_or_else(cut_short)?;
+        let declared = jpeg::Frame::find(chunk)?.size;
+        if declared[0] > size[0] + 16 || declared[1] > size[1] + 16 {
+            return Err(damaged("its JPEG data is for a larger picture than its header states"));
+        }
+    }
+    Ok(())
 }
 
 /// The channels to keep, and how many samples a pixel has. Any that follow the kept ones are dropped.

@@ -23,11 +23,13 @@ impl Matrix {
         Self { black, luma: luma as i32, chroma: [[0, from_cr as i32], green, [from_cb as i32, 0]] }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn to_rgb(self, [y, cb, cr]: [u8; 3]) -> [u8; 3] {
         let luma = (i32::from(y) - self.black) * self.luma + (1 << (SHIFT - 1));
         let (cb, cr) = (i32::from(cb) - 128, i32::from(cr) - 128);
-        self.chroma.map(|[from_cb, from_cr]| ((luma + from_cb * cb + from_cr * cr) >> SHIFT).clamp(0, 255) as u8)
+        let channel =
+            |[from_cb, from_cr]: [i32; 2]| ((luma + from_cb * cb + from_cr * cr) >> SHIFT).clamp(0, 255) as u8;
+        [channel(self.chroma[0]), channel(self.chroma[1]), channel(self.chroma[2])]
     }
 
     pub fn convert(self, pixels: &mut [u8]) {

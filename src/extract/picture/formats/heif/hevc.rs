@@ -36,7 +36,7 @@ impl Decoder {
             let length = data.number(length_width)?;
             let unit = data.bytes(length)?;
             // An item is one frame. Any further ones would be decoded and kept beyond what was reserved.
-            frames += usize::from(matches!(unit, [kind, _, 0x80.., ..] if kind >> 1 < FIRST_NON_SLICE));
+            frames += usize::from(matches!(unit, [kind, _, 0x80..=0xff, ..] if kind >> 1 < FIRST_NON_SLICE));
             if frames > 1 {
                 break;
             }

@@ -1,6 +1,9 @@
 //! One decoded video frame, which is a whole picture or a tile of one.
 
+use fearless_simd::dispatch;
+
 use crate::extract::picture::formats::ycbcr::Matrix;
+use crate::space::simd;
 
 /// Code points of ITU-T H.273.
 #[derive(Clone, Copy)]
@@ -59,16 +62,31 @@ impl Tile {
         &self.planes[0][y * self.size[0]..][..self.size[0]]
     }
 
-    fn write(&self, y: usize, pixels: &mut [u8], channels: usize, to_rgb: impl Fn([u8; 3]) -> [u8; 3]) {
-        let pixels = pixels.chunks_exact_mut(channels).zip(self.luma(y));
-        let [_, cb, cr] = self.planes.as_slice() else {
-            return pixels.for_each(|(pixel, &luma)| pixel[..3].copy_from_slice(&to_rgb([luma, 128, 128])));
-        };
+    /// A row of Cb or Cr at the width of luma.
+    fn chroma(&self, plane: usize, y: usize) -> Vec<u8> {
+        let Some(plane) = self.planes.get(plane) else { return vec![128; self.size[0]] };
         let [across, down] = self.halved.map(usize::from);
-        let start = (y >> down) * self.size[0].div_ceil(1 << across);
-        let (cb, cr) = (&cb[start..], &cr[start..]);
-        for (x, (pixel, &luma)) in pixels.enumerate() {
-            pixel[..3].copy_from_slice(&to_rgb([luma, cb[x >> across], cr[x >> across]]));
+        let width = self.size[0].div_ceil(1 << across);
+        let row = &plane[(y >> down) * width..][..width];
+        if self.halved[0] {
+            row.iter().map(|&value| [value; 2]).collect::<Vec<_>>().into_flattened()
+        } else {
+            row.to_vec()
         }
+    }
+
+    fn write(&self, y: usize, pixels: &mut [u8], channels: usize, to_rgb: impl Fn([u8; 3]) -> [u8; 3]) {
+        let rows = [self.luma(y), &self.chroma(1, y), &self.chroma(2, y)];
+        dispatch!(simd::level(), _ => match channels {
+            3 => interleave::<3>(rows, pixels, &to_rgb),
+            _ => interleave::<4>(rows, pixels, &to_rgb),
+        });
+    }
+}
+
+#[inline(always)]
+fn interleave<const CHANNELS: usize>([y, cb, cr]: [&[u8]; 3], pixels: &mut [u8], to_rgb: impl Fn([u8; 3]) -> [u8; 3]) {
+    for (((pixel, &y), &cb), &cr) in pixels.as_chunks_mut::<CHANNELS>().0.iter_mut().zip(y).zip(cb).zip(cr) {
+        [pixel[0], pixel[1], pixel[2]] = to_rgb([y, cb, cr]);
     }
 }

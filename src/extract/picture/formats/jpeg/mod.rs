@@ -9,7 +9,7 @@ use zune_core::options::{DecoderOptions, JpegScale};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 
-use self::segments::Frame;
+pub use self::segments::Frame;
 use super::ycbcr::Matrix;
 use super::{cut_short, damaged};
 use crate::error::{Error, Result};
