@@ -65,6 +65,13 @@ impl Error {
         Self::new(Kind::Internal, "internal", message)
     }
 
+    /// JSON that does not parse or does not have the expected shape.
+    pub fn from_json<E: std::fmt::Display>(code: &'static str, error: &serde_path_to_error::Error<E>) -> Self {
+        let field = error.path().to_string();
+        let known = field != "." && field != "?";
+        Self { field: known.then_some(field), ..Self::invalid(code, error.inner().to_string()) }
+    }
+
     pub fn at(self, field: impl Into<String>) -> Self {
         Self { field: Some(field.into()), ..self }
     }

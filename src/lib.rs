@@ -1,8 +1,13 @@
-//! Exact similarity search over HTTP.
+//! Exact similarity search over HTTP. `ARCHITECTURE.md` explains how the modules fit together.
+//!
+//! The library exists for the binary, its tests and its benchmarks. The supported interfaces are HTTP and the
+//! command line.
 
+pub mod collection;
 pub mod error;
 pub mod extract;
 pub mod index;
 pub mod memory;
+pub mod pool;
 pub mod space;
 pub mod store;

@@ -2,3 +2,121 @@
 
 pub mod color_texture;
 pub mod picture;
+mod settings;
+
+use bytes::Bytes;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use self::picture::{Orientation, Picture};
+pub use self::settings::{ExtractorKind, ExtractorSettings, Models};
+use crate::error::{Error, Result};
+use crate::space::Descriptor;
+
+/// A picture is decoded at most this large to take a crop from it.
+const LARGEST_SIDE: f64 = 2048.0;
+
+pub enum Extractor {
+    Pictures(Box<dyn PictureExtractor>),
+    /// Files of another kind, which have no thumbnail.
+    Files(fn(&[u8]) -> Result<Descriptor>),
+}
+
+pub trait PictureExtractor: Send + Sync {
+    /// The longer side that pictures are decoded to.
+    fn side(&self) -> usize;
+
+    fn describe(&self, picture: &Picture) -> Result<Descriptor>;
+
+    /// Describes only the painted parts.
+    fn describe_sketch(&self, picture: &Picture) -> Result<Descriptor> {
+        self.describe(picture)
+    }
+
+    /// Describes weighted sRGB colours, if this extractor's descriptors can be searched by colour alone.
+    fn describe_palette(&self, _colors: &[([u8; 3], f32)]) -> Option<Descriptor> {
+        None
+    }
+}
+
+/// How to look at a query picture.
+#[derive(Default)]
+pub struct Framing {
+    /// Left, top, right and bottom, as fractions.
+    pub crop: Option<[f64; 4]>,
+    pub orientations: Option<Orientations>,
+    pub sketch: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Orientations {
+    /// As it is, and mirrored.
+    Mirror,
+    /// The eight flips and quarter turns.
+    All,
+}
+
+impl Framing {
+    pub fn each_orientation(&self) -> &'static [Orientation] {
+        match self.orientations {
+            None => &Orientation::ALL[..1],
+            Some(Orientations::Mirror) => &Orientation::ALL[..2],
+            Some(Orientations::All) => &Orientation::ALL,
+        }
+    }
+
+    /// Refuses the options that only a picture can take.
+    pub fn refuse_without_picture(&self) -> Result<()> {
+        let field = self.crop.map(|_| "crop").or(self.orientations.map(|_| "orientations"));
+        field.map_or(Ok(()), |field| {
+            Err(Error::invalid("invalid_query", format!("`{field}` applies only when the query is a picture file"))
+                .at(field))
+        })
+    }
+
+    fn decode(&self, file: &[u8], side: usize) -> Result<Picture> {
+        let Some(crop @ [left, top, right, bottom]) = self.crop else { return picture::decode(file, side) };
+        if !(0.0 <= left && left < right && right <= 1.0 && 0.0 <= top && top < bottom && bottom <= 1.0) {
+            let message = "crop is [left, top, right, bottom], each from 0 to 1, with left < right and top < bottom";
+            return Err(Error::invalid("invalid_query", message).at("crop"));
+        }
+        let side = (side as f64 / (right - left).min(bottom - top)).min(LARGEST_SIDE);
+        Ok(picture::decode(file, side as usize)?.cropped(crop))
+    }
+}
+
+impl Extractor {
+    /// The descriptor and thumbnail of a file to be stored.
+    pub fn upload(&self, file: &[u8]) -> Result<(Descriptor, Option<Bytes>)> {
+        match self {
+            Self::Files(describe) => Ok((describe(file)?, None)),
+            Self::Pictures(extractor) => {
+                let picture = picture::decode(file, extractor.side())?;
+                Ok((extractor.describe(&picture)?, Some(picture.thumbnail().into())))
+            }
+        }
+    }
+
+    /// The descriptor of a query file in each orientation of its framing.
+    pub fn query(&self, file: &[u8], framing: &Framing) -> Result<Vec<Descriptor>> {
+        match self {
+            Self::Files(describe) => framing.refuse_without_picture().and_then(|()| Ok(vec![describe(file)?])),
+            Self::Pictures(extractor) => {
+                let picture = framing.decode(file, extractor.side())?;
+                let describe = |&orientation| {
+                    let picture = picture.oriented(orientation);
+                    if framing.sketch { extractor.describe_sketch(&picture) } else { extractor.describe(&picture) }
+                };
+                framing.each_orientation().iter().map(describe).collect()
+            }
+        }
+    }
+
+    pub fn palette(&self, colors: &[([u8; 3], f32)]) -> Option<Descriptor> {
+        match self {
+            Self::Files(_) => None,
+            Self::Pictures(extractor) => extractor.describe_palette(colors),
+        }
+    }
+}

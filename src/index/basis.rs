@@ -45,17 +45,16 @@ impl Basis {
         Some(Self { grid: Grid::train(map.norm(), &points.collect::<Vec<_>>()), map })
     }
 
-    /// What `load` needs.
-    pub fn saved(&self) -> impl Serialize {
+    pub fn to_bytes(&self) -> Vec<u8> {
         let map = match &self.map {
             Map::Projection(projection) => Map::Projection(&projection.directions),
             Map::Triangle(triangle) => Map::Triangle(triangle),
         };
-        (map, &self.grid)
+        postcard::to_stdvec(&(map, &self.grid)).expect("a basis has only numbers")
     }
 
-    pub fn load<'de>(space: &dyn Space, saved: impl serde::Deserializer<'de>) -> Option<Self> {
-        let (map, grid) = Deserialize::deserialize(saved).ok()?;
+    pub fn from_bytes(space: &dyn Space, bytes: &[u8]) -> Option<Self> {
+        let (map, grid) = postcard::from_bytes(bytes).ok()?;
         let map = match (map, space.geometry()) {
             (Map::Projection(found), Geometry::Hilbert(hilbert)) => Map::Projection(Projection::new(hilbert, found)),
             (Map::Projection(_), _) => return None,

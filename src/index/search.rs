@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::dispatch;
 
 use super::point::Norm;
 use super::table::{Mask, Table, Words};
@@ -36,10 +36,27 @@ pub struct Work {
     pub distances: usize,
 }
 
+impl Work {
+    /// A rough total, in the time of one head.
+    pub fn cost(self) -> f64 {
+        (self.heads + 8 * self.necks + 64 * self.bodies + 1024 * self.distances) as f64
+    }
+}
+
+impl std::iter::Sum for Work {
+    fn sum<I: Iterator<Item = Self>>(works: I) -> Self {
+        works.fold(Self::default(), |a, b| Self {
+            heads: a.heads + b.heads,
+            necks: a.necks + b.necks,
+            bodies: a.bodies + b.bodies,
+            distances: a.distances + b.distances,
+        })
+    }
+}
+
 pub struct Search<'a> {
     space: &'a dyn Space,
     query: Noted<'a>,
-    level: Level,
     probe: Box<dyn Probe + 'a>,
     /// The query in each basis met so far. There are two while a new basis replaces an old one.
     placed: Vec<Placed>,
@@ -57,12 +74,7 @@ pub(super) struct Refiner<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(space: &'a dyn Space, query: Noted<'a>) -> Self {
-        Self { space, query, level: simd::level(), probe: space.probe(query), placed: vec![], work: Work::default() }
-    }
-
-    /// Runs the index's kernels on another level than the process's own.
-    pub fn on(self, level: Level) -> Self {
-        Self { level, ..self }
+        Self { space, query, probe: space.probe(query), placed: vec![], work: Work::default() }
     }
 
     /// Offers every row that the table's bounds cannot rule out.
@@ -76,8 +88,8 @@ impl<'a> Search<'a> {
         });
         let mut walk = Walk::new(self.space, &self.placed[index], levels, mask, refiner);
         match levels.basis.norm() {
-            Norm::Euclidean => dispatch!(self.level, simd => walk.run::<_, true>(simd)),
-            Norm::Maximum => dispatch!(self.level, simd => walk.run::<_, false>(simd)),
+            Norm::Euclidean => dispatch!(simd::level(), simd => walk.run::<_, true>(simd)),
+            Norm::Maximum => dispatch!(simd::level(), simd => walk.run::<_, false>(simd)),
         }
     }
 
@@ -87,8 +99,8 @@ impl<'a> Search<'a> {
     }
 
     /// The reported distance to a row whose interval left it in doubt.
-    pub fn distance(&mut self, table: &Table, words: &Words, row: usize) -> f64 {
-        self.probe.distance(Noted { words: words.row(row), note: table.note(row) })
+    pub fn distance(&mut self, item: Noted) -> f64 {
+        self.probe.distance(item)
     }
 }
 

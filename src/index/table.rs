@@ -66,7 +66,14 @@ pub(super) struct Errors {
 }
 
 /// The rows of one table that a search may return, a bit for each slot.
+#[derive(Clone)]
 pub struct Mask(pub(super) Vec<u32>);
+
+impl Mask {
+    pub fn forbid(&mut self, slot: u32) {
+        self.0[slot as usize / BLOCK] &= !(1 << (slot as usize % BLOCK));
+    }
+}
 
 impl Table {
     /// Writes the table of `words`. `known` names a row of another table, in the same space, with the same descriptor.
@@ -157,6 +164,14 @@ impl Table {
                 u32::from(allows(order.map_or(slot, |order| order[slot] as usize))) << (slot % BLOCK);
         }
         Mask(blocks)
+    }
+
+    /// The slot of each row.
+    pub fn slots(&self) -> Vec<u32> {
+        let mut slots: Vec<u32> = (0..self.rows as u32).collect();
+        let order = self.levels.iter().flat_map(|levels| levels.row_of_slot.iter());
+        order.enumerate().for_each(|(slot, &row)| slots[row as usize] = slot as u32);
+        slots
     }
 
     /// The rows that a mask allows.

@@ -6,6 +6,7 @@
 pub mod archive;
 mod backend;
 mod database;
+pub mod folder;
 mod page;
 mod pool;
 mod postgres;

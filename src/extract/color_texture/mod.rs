@@ -5,6 +5,7 @@
 
 mod bars;
 mod cluster;
+mod extractor;
 mod lab;
 mod plane;
 mod powers;
@@ -15,6 +16,7 @@ mod texture;
 
 use fearless_simd::{Level, dispatch};
 
+pub use self::extractor::{ColorTexture, space};
 use super::picture::Picture;
 use crate::space::{Signature, simd};
 use samples::Square;

@@ -1,0 +1,121 @@
+//! Runs a query over every part of a generation, and ranks what is found by its exact distance.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::Strategy;
+use super::nearest::{Candidate, Group, Nearest};
+use crate::collection::filter::Column;
+use crate::collection::generation::{Generation, Place};
+use crate::collection::lens::Lens;
+use crate::collection::segment::View;
+use crate::error::Result;
+use crate::index::{Collector, Mask, Search, Work};
+use crate::space::{Interval, Noted};
+
+/// With at most this many groups for each one wanted, most rows lose to a nearer row of their own group.
+const FEW_GROUPS: usize = 2;
+
+pub struct Sweep<'a> {
+    generation: &'a Generation,
+    lens: &'a Lens,
+    strategy: Strategy,
+    pub views: Vec<Arc<View>>,
+    /// One for each part, or none.
+    pub masks: Vec<Arc<Mask>>,
+    /// The field to group by in each part, or none.
+    pub columns: Vec<Arc<Column>>,
+    pub except: Option<Place>,
+}
+
+/// A hit's place, distance and variant.
+pub type Ranked = (Place, f64, usize);
+
+impl<'a> Sweep<'a> {
+    pub fn new(generation: &'a Generation, lens: &'a Arc<Lens>, strategy: Strategy) -> Result<Self> {
+        let views = generation.parts.iter().map(|part| part.segment.view(lens)).collect::<Result<_>>()?;
+        Ok(Self { generation, lens, strategy, views, masks: vec![], columns: vec![], except: None })
+    }
+
+    pub fn noted(&self, (part, row): Place) -> Noted<'_> {
+        Noted { words: self.generation.parts[part].segment.rows.words.row(row), note: self.views[part].table.note(row) }
+    }
+
+    /// The best item of each of the `wanted` nearest groups within `radius`, by distance and then id.
+    pub fn run(&self, queries: &[Noted], wanted: usize, radius: f64) -> (Vec<Ranked>, Work) {
+        let mut nearest = Nearest::new(wanted, radius);
+        let mut searches: Vec<_> = queries.iter().map(|&query| Search::new(&*self.lens.space, query)).collect();
+        for (part, view) in self.views.iter().enumerate() {
+            let (words, mask) = (&self.generation.parts[part].segment.rows.words, self.masks.get(part));
+            for (variant, search) in searches.iter_mut().enumerate() {
+                let column = self.columns.get(part).map(|column| &**column);
+                let collector = &mut PartCollector { sweep: self, nearest: &mut nearest, part, variant, column };
+                match self.strategy {
+                    Strategy::Index => search.index(&view.table, words, mask.map(|mask| &**mask), collector),
+                    Strategy::Scan => search.scan(&view.table, words, mask.map(|mask| &**mask), collector),
+                }
+            }
+        }
+        let mut candidates = nearest.finish();
+        self.settle(&mut searches, &mut candidates);
+        candidates.retain(|candidate| candidate.distance.low <= radius);
+        let id = |candidate: &Candidate| self.generation.parts[candidate.place.0].segment.rows.id(candidate.place.1);
+        candidates.sort_unstable_by(|a, b| {
+            let order = a.distance.low.total_cmp(&b.distance.low);
+            order.then_with(|| id(a).cmp(id(b))).then(a.variant.cmp(&b.variant))
+        });
+        let mut seen = HashSet::with_hasher(foldhash::fast::RandomState::default());
+        let firsts = candidates.into_iter().filter(|candidate| seen.insert(candidate.group)).take(wanted);
+        let ranked = firsts.map(|candidate| (candidate.place, candidate.distance.low, candidate.variant)).collect();
+        (ranked, searches.iter().map(|search| search.work).sum())
+    }
+
+    /// Replaces each interval by the distance.
+    fn settle(&self, searches: &mut [Search], candidates: &mut [Candidate]) {
+        // Copies have equal intervals, so sorting brings them together and one computation serves them all.
+        candidates.sort_unstable_by_key(|candidate| (candidate.variant, candidate.distance.low.to_bits()));
+        let mut last: Option<((usize, &[u32]), f64)> = None;
+        for candidate in candidates.iter_mut().filter(|candidate| candidate.distance.low != candidate.distance.high) {
+            let item = self.noted(candidate.place);
+            let pair = (candidate.variant, item.words);
+            let known = last.filter(|last| last.0 == pair).map(|last| last.1);
+            let distance = known.unwrap_or_else(|| searches[candidate.variant].distance(item));
+            last = Some((pair, distance));
+            candidate.distance = Interval::exact(distance);
+        }
+    }
+}
+
+struct PartCollector<'a> {
+    sweep: &'a Sweep<'a>,
+    nearest: &'a mut Nearest,
+    part: usize,
+    variant: usize,
+    column: Option<&'a Column>,
+}
+
+impl Collector for PartCollector<'_> {
+    fn wanted(&self) -> usize {
+        self.nearest.wanted.min(self.sweep.generation.parts[self.part].segment.rows.count()).max(1)
+    }
+
+    fn limit(&self) -> f64 {
+        self.nearest.limit
+    }
+
+    fn limit_for(&self, row: usize) -> Option<f64> {
+        let out = self.sweep.generation.parts[self.part].removed[row] || self.sweep.except == Some((self.part, row));
+        let group = self.column.and_then(|column| column.group(row));
+        (!out).then(|| group.map_or(self.nearest.limit, |group| self.nearest.limit_of(group)))
+    }
+
+    fn is_picky(&self) -> bool {
+        self.column.is_some_and(|column| column.groups().len() <= FEW_GROUPS * self.nearest.wanted)
+    }
+
+    fn offer(&mut self, row: usize, distance: Interval) {
+        let own = (self.part as Group) << 32 | row as Group;
+        let group = self.column.and_then(|column| column.group(row)).unwrap_or(own);
+        self.nearest.offer(Candidate { place: (self.part, row), variant: self.variant, group, distance });
+    }
+}
