@@ -3,9 +3,12 @@
 //! The library exists for the binary, its tests and its benchmarks. The supported interfaces are HTTP and the
 //! command line.
 
+pub mod cli;
 pub mod collection;
+pub mod console;
 pub mod error;
 pub mod extract;
+pub mod http;
 pub mod index;
 pub mod memory;
 pub mod pool;

@@ -1,3 +1,12 @@
-fn main() {
-    println!("Hello, world!");
+use clap::Parser;
+use lookalike::cli::serve::{self, ServeArgs};
+
+#[derive(Parser)]
+struct Cli {
+    #[command(flatten)]
+    serve: ServeArgs,
+}
+
+fn main() -> anyhow::Result<()> {
+    serve::run(Cli::parse().serve)
 }

@@ -1,0 +1,187 @@
+//! `lookalike serve`: puts the server together and runs it until it is told to stop.
+
+use std::fs::{File, TryLockError};
+use std::io::IsTerminal;
+use std::net::SocketAddr;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, ValueEnum};
+use tokio::net::TcpListener;
+use tracing_subscriber::EnvFilter;
+
+use crate::collection::{Catalog, Consistency, Services};
+use crate::extract::{Models, picture};
+use crate::http::{self, Access, App, Budgets};
+use crate::pool::Pools;
+use crate::space::simd;
+use crate::store;
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// The address to listen on. Any but loopback needs an admin key
+    #[arg(long, env = "LOOKALIKE_LISTEN", default_value = "127.0.0.1:7373", value_name = "ADDRESS")]
+    listen: String,
+    /// The folder for the database and snapshots
+    #[arg(long, env = "LOOKALIKE_DATA_DIR", default_value = "data", value_name = "FOLDER")]
+    data_dir: PathBuf,
+    /// Keep the record in PostgreSQL, which any number of replicas can share
+    #[arg(long, env = "LOOKALIKE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    database_url: Option<String>,
+    /// The key that allows everything
+    #[arg(long, env = "LOOKALIKE_ADMIN_KEY", hide_env_values = true, value_name = "KEY")]
+    admin_key: Option<String>,
+    /// A key for browsers, which may only search, compare and extract
+    #[arg(long, env = "LOOKALIKE_SEARCH_KEY", hide_env_values = true, value_name = "KEY")]
+    search_key: Option<String>,
+    /// Limit the search key to this collection. May be repeated
+    #[arg(long, env = "LOOKALIKE_SEARCH_COLLECTION", value_delimiter = ',', value_name = "NAME")]
+    search_collection: Vec<String>,
+    /// Let web pages from this origin call the server. May be repeated
+    #[arg(long, env = "LOOKALIKE_CORS_ORIGIN", value_delimiter = ',', value_name = "URL")]
+    cors_origin: Vec<String>,
+    /// Threads for each kind of work: searching, extracting and rebuilding [default: one for each core]
+    #[arg(long, env = "LOOKALIKE_THREADS", value_name = "N")]
+    threads: Option<NonZero<usize>>,
+    /// What a read must see of the writes on other replicas
+    #[arg(long, env = "LOOKALIKE_CONSISTENCY", default_value = "strong")]
+    consistency: Consistency,
+    /// The largest file or JSON value, in MiB
+    #[arg(long, env = "LOOKALIKE_MAX_BODY_MB", default_value = "128", value_name = "MIB")]
+    max_body_mb: NonZero<u32>,
+    /// The memory that uploads and decoding are sized from, in MiB [default: the container's or machine's]
+    #[arg(long, env = "LOOKALIKE_MEMORY_MB", value_name = "MIB")]
+    memory_mb: Option<NonZero<u32>>,
+    /// How log lines are written to standard error
+    #[arg(long, env = "LOOKALIKE_LOG_FORMAT", default_value = "text")]
+    log_format: LogFormat,
+    /// What is logged, such as `warn` or `lookalike=debug`
+    #[arg(long, env = "LOOKALIKE_LOG", default_value = "lookalike=info,error", value_name = "FILTER")]
+    log: String,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+pub fn run(args: ServeArgs) -> Result<()> {
+    let logs = tracing_subscriber::fmt().with_env_filter(EnvFilter::try_new(&args.log)?).with_writer(std::io::stderr);
+    // A full disk under the log must not take requests down with it.
+    let logs = logs.log_internal_errors(false).with_target(false);
+    match args.log_format {
+        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => logs.json().flatten_event(true).init(),
+    }
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(serve(args));
+    runtime.shutdown_background();
+    result
+}
+
+async fn serve(args: ServeArgs) -> Result<()> {
+    // Compose files pass an unset variable as an empty one.
+    let given = |value: &Option<String>| value.clone().filter(|value| !value.is_empty());
+    let listed =
+        |values: &[String]| values.iter().map(|v| v.trim().to_owned()).filter(|v| !v.is_empty()).collect::<Vec<_>>();
+    let (admin_key, search_key) = (given(&args.admin_key), given(&args.search_key));
+    let access = Access::new(
+        admin_key.as_deref(),
+        search_key.as_deref(),
+        listed(&args.search_collection),
+        &listed(&args.cors_origin),
+    )?;
+    let unusable = || format!("cannot listen on {}; choose another address and port with --listen", args.listen);
+    let addresses: Vec<SocketAddr> = tokio::net::lookup_host(&args.listen).await.with_context(unusable)?.collect();
+    if admin_key.is_none() && !addresses.iter().all(|address| address.ip().is_loopback()) {
+        bail!(
+            "listening on {} without a key would let anyone in. Set --admin-key or LOOKALIKE_ADMIN_KEY to a secret, \
+             such as the output of `openssl rand -hex 24`",
+            args.listen
+        );
+    }
+    let mut stop = Box::pin(stop_signal()?);
+    let _lock = lock(&args.data_dir)?;
+    let listener = TcpListener::bind(&*addresses).await.with_context(unusable)?;
+
+    let threads = args.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
+    let memory = args.memory_mb.map_or_else(available_memory, |mib| Ok((mib.get() as usize) << 20))?;
+    picture::set_memory_budget(memory / 8 * 3);
+    http::record_metrics();
+    let open = async {
+        let store = match given(&args.database_url) {
+            Some(url) => store::open_postgres(&url).await?,
+            None => store::open_sqlite(&args.data_dir.join("lookalike.db")).await?,
+        };
+        let models = Models { given: None, cache: args.data_dir.join("models") };
+        let services =
+            Services { store, pools: Pools::new(threads)?, models, snapshots: args.data_dir.join("snapshots") };
+        Catalog::open(services, args.consistency).await
+    };
+    let catalog = tokio::select! {
+        catalog = open => catalog?,
+        () = &mut stop => return Ok(()),
+    };
+    let budgets = Budgets::new(memory, (args.max_body_mb.get() as usize) << 20);
+    let router = http::router(App { catalog: catalog.clone(), access, budgets }, crate::console::router());
+    let (simd, memory_mb) = (simd::name(simd::level()), memory >> 20);
+    tracing::info!(simd, threads, memory_mb, "listening on http://{}", listener.local_addr()?);
+    http::serve(listener, router, stop).await;
+    catalog.close().await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+/// Keeps other servers out of the data folder for as long as the file is open.
+fn lock(folder: &Path) -> Result<File> {
+    let unusable = || format!("cannot use the data folder {}", folder.display());
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).with_context(unusable)?;
+    let file = File::options().create(true).append(true).open(folder.join("lock")).with_context(unusable)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => {
+            bail!(
+                "the data folder {} is locked: it is in use by another lookalike. Stop that, or choose another --data-dir",
+                folder.display()
+            )
+        }
+        Err(TryLockError::Error(error)) => Err(error).with_context(unusable),
+    }
+}
+
+fn available_memory() -> Result<usize> {
+    let mut system = sysinfo::System::new().context("cannot tell how much memory there is; set --memory-mb")?;
+    system.refresh_memory();
+    let own = sysinfo::get_current_pid().ok().and_then(|pid| {
+        system.refresh_processes_specifics(
+            sysinfo::ProcessesToUpdate::Some(&[pid]),
+            false,
+            sysinfo::ProcessRefreshKind::nothing(),
+        );
+        system.process(pid)?.cgroup_limits()
+    });
+    let limits = [own, system.cgroup_limits()].into_iter().flatten().map(|limits| limits.total_memory);
+    Ok(limits.fold(system.total_memory(), u64::min) as usize)
+}
+
+#[cfg(unix)]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

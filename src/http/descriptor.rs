@@ -1,0 +1,120 @@
+//! The JSON fields that hold a descriptor or a file, which several bodies share.
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
+use bytes::Bytes;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use crate::collection::Metadata;
+use crate::error::{Error, Result};
+
+/// Declares a struct with a field for each kind of descriptor, and `file`. Serde's `flatten` would do the same, but
+/// cannot refuse unknown fields.
+macro_rules! with_descriptor {
+    ($(#[$attribute:meta])* pub struct $name:ident { $($fields:tt)* }) => {
+        $(#[$attribute])*
+        #[derive(Default, serde::Deserialize, utoipa::ToSchema)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name {
+            signature: Option<crate::space::Signature>,
+            vector: Option<Vec<f32>>,
+            series: Option<crate::space::Series>,
+            text: Option<String>,
+            set: Option<Vec<String>>,
+            tree: Option<crate::space::Tree>,
+            file: Option<crate::http::descriptor::Base64>,
+            $($fields)*
+        }
+
+        impl $name {
+            /// Takes every descriptor or file that was given.
+            fn contents(&mut self) -> Vec<crate::collection::Content> {
+                use crate::{collection::Content, space::Descriptor};
+                let descriptors = [
+                    self.signature.take().map(Descriptor::Signature),
+                    self.vector.take().map(Descriptor::Vector),
+                    self.series.take().map(Descriptor::Series),
+                    self.text.take().map(Descriptor::Text),
+                    self.set.take().map(Descriptor::Set),
+                    self.tree.take().map(Descriptor::Tree),
+                ];
+                let descriptors = descriptors.into_iter().flatten().map(|descriptor| Content::Descriptor(descriptor, None));
+                descriptors.chain(self.file.take().map(|file| Content::File(file.0))).collect()
+            }
+        }
+    };
+}
+pub(super) use with_descriptor;
+
+/// The one that a body must hold. `others` names what the body takes besides descriptors.
+pub fn exactly_one<T>(mut given: Vec<T>, others: &str) -> Result<T> {
+    let message = || format!("give exactly one of `signature`, `vector`, `series`, `text`, `set`, `tree`, {others}");
+    given.pop().filter(|_| given.is_empty()).ok_or_else(|| Error::invalid("invalid_request", message()))
+}
+
+/// A descriptor, under the field of its kind.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes how `Descriptor` serialises")]
+pub struct DescriptorFields {
+    signature: Option<crate::space::Signature>,
+    vector: Option<Vec<f32>>,
+    series: Option<crate::space::Series>,
+    text: Option<String>,
+    set: Option<Vec<String>>,
+    tree: Option<crate::space::Tree>,
+}
+
+/// The bytes of a file, in base64.
+#[derive(ToSchema)]
+#[schema(value_type = String, content_encoding = "base64")]
+pub struct Base64(pub Bytes);
+
+impl<'de> Deserialize<'de> for Base64 {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut text = String::deserialize(deserializer)?.into_bytes();
+        // The `base64` command wraps its lines, and browsers give data URLs.
+        text.retain(|byte| !byte.is_ascii_whitespace());
+        let start =
+            text.starts_with(b"data:").then(|| memchr::memchr(b',', &text)).flatten().map_or(0, |comma| comma + 1);
+        let bytes = STANDARD_PAD_INDIFFERENT.decode(&text[start..]);
+        bytes.map(|bytes| Self(bytes.into())).map_err(|error| serde::de::Error::custom(format!("not base64: {error}")))
+    }
+}
+
+impl Serialize for Base64 {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&STANDARD.encode(&self.0))
+    }
+}
+
+/// Any JSON object.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(transparent)]
+#[schema(value_type = HashMap<String, serde_json::Value>)]
+pub struct JsonObject(pub Box<RawValue>);
+
+impl JsonObject {
+    pub fn stored(text: &str) -> Self {
+        Self(RawValue::from_string(text.to_owned()).expect("stored metadata was checked"))
+    }
+
+    pub fn metadata(sent: Option<Self>) -> Result<Metadata> {
+        sent.map_or_else(|| Ok(Metadata::default()), |sent| Metadata::parse(sent.0.get()))
+    }
+}
+
+/// A file in a form.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub struct FileForm {
+    #[schema(value_type = String, format = Binary, content_media_type = "application/octet-stream")]
+    file: Vec<u8>,
+}
+
+/// The bytes of a file.
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub struct FileBytes(Vec<u8>);

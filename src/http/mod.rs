@@ -1,0 +1,58 @@
+//! The HTTP interface: routes by resource, and what every request passes through on its way to one.
+
+mod access;
+mod body;
+mod budget;
+mod descriptor;
+mod error;
+mod observe;
+mod openapi;
+mod params;
+mod progress;
+mod routes;
+mod server;
+mod split;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::middleware::{from_fn, from_fn_with_state};
+use axum::response::IntoResponse;
+use tower::ServiceBuilder;
+use tower_http::catch_panic::CatchPanicLayer;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+pub use self::access::Access;
+pub use self::budget::Budgets;
+pub use self::observe::record_metrics;
+pub use self::server::serve;
+use crate::collection::Catalog;
+use crate::error::Error;
+
+pub struct App {
+    pub catalog: Arc<Catalog>,
+    pub access: Access,
+    pub budgets: Budgets,
+}
+
+type State = axum::extract::State<Arc<App>>;
+
+/// Every route. `pages` are served beside them, under the same checks.
+pub fn router(app: App, pages: Router<Arc<App>>) -> Router {
+    let app = Arc::new(app);
+    let (routes, document) = routes::all(openapi::outline()).split_for_parts();
+    let viewer = SwaggerUi::new("/docs").url("/openapi.json", openapi::complete(document));
+    let middleware = ServiceBuilder::new()
+        .layer(from_fn(observe::observe))
+        .layer(from_fn_with_state(app.clone(), access::check_caller))
+        .layer(app.access.cors())
+        .layer(CatchPanicLayer::custom(|_| Error::internal("the request failed; see the log").into_response()))
+        .layer(from_fn_with_state(app.clone(), access::check_key));
+    routes
+        .merge(viewer.config(Config::default().validator_url("none")))
+        .merge(pages)
+        .method_not_allowed_fallback(error::wrong_method)
+        .fallback(error::no_route)
+        .layer(middleware)
+        .with_state(app)
+}

@@ -1,0 +1,104 @@
+//! Snapshots and exports.
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::{TryStreamExt, stream};
+use serde::Serialize;
+use tokio_util::io::{ReaderStream, StreamReader, SyncIoBridge};
+
+use super::collections::CollectionInfo;
+use super::created_if;
+use crate::collection::Setup;
+use crate::error::Result;
+use crate::http::descriptor::{Base64, FileBytes, JsonObject};
+use crate::http::params::{CollectionPath, Nothing, Params};
+use crate::http::progress::{self, NDJSON};
+use crate::http::{State, body};
+use crate::space::Descriptor;
+use crate::store::Record;
+
+/// Write a local snapshot now
+///
+/// The server does this by itself. A local snapshot only shortens the next start; the database is the record.
+#[utoipa::path(post, path = "/v1/collections/{collection}/snapshot", tag = "transfer", params(CollectionPath),
+    responses((status = OK, description = "Written", body = CollectionInfo)))]
+pub async fn write_snapshot(app: State, path: CollectionPath) -> Result<Json<CollectionInfo>> {
+    let collection = app.catalog.get(&path.collection).await?;
+    collection.snapshot().await.map(|()| Json((&*collection).into()))
+}
+
+/// Download a complete snapshot
+///
+/// It holds the settings, items and thumbnails as of one commit, and restores on any server.
+#[utoipa::path(get, path = "/v1/collections/{collection}/snapshot", tag = "transfer", params(CollectionPath),
+    responses((status = OK, description = "The snapshot", body = FileBytes, content_type = "application/octet-stream")))]
+pub async fn download_snapshot(app: State, path: CollectionPath) -> Result<Response> {
+    let file = app.catalog.get(&path.collection).await?.archive().await?;
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
+        (header::CONTENT_LENGTH, file.metadata()?.len().to_string()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}.snapshot\"", path.collection)),
+    ];
+    Ok((headers, Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 20)))
+        .into_response())
+}
+
+/// Restore from a snapshot
+///
+/// The collection is created or replaced at once, after the whole snapshot has been checked.
+#[utoipa::path(put, path = "/v1/collections/{collection}/snapshot", tag = "transfer", params(CollectionPath),
+    request_body(content = FileBytes, content_type = "application/octet-stream"),
+    responses(
+        (status = CREATED, description = "Created", body = CollectionInfo),
+        (status = OK, description = "Replaced", body = CollectionInfo),
+    ))]
+pub async fn restore_snapshot(
+    app: State,
+    path: CollectionPath,
+    _: Params<Nothing>,
+    request: Request,
+) -> Result<(StatusCode, Json<CollectionInfo>)> {
+    let archive = StreamReader::new(body::chunks(request.into_body()).map_err(std::io::Error::other));
+    let new = app.catalog.restore(&path.collection, SyncIoBridge::new(archive)).await?;
+    Ok((created_if(new), Json((&*app.catalog.get(&path.collection).await?).into())))
+}
+
+#[derive(Serialize)]
+struct Exported {
+    id: String,
+    #[serde(flatten)]
+    descriptor: Descriptor,
+    metadata: JsonObject,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thumbnail: Option<Base64>,
+}
+
+/// Export every item
+///
+/// One line for each item, in id order, as a bulk upload takes them. Writes made meanwhile may or may not be included.
+#[utoipa::path(get, path = "/v1/collections/{collection}/export", tag = "transfer", params(CollectionPath),
+    responses((status = OK, description = "The items", body = String, content_type = "application/x-ndjson")))]
+pub async fn export_items(app: State, path: CollectionPath) -> Result<Response> {
+    let (collection, services) = (app.catalog.get(&path.collection).await?, app.catalog.services.clone());
+    let next = move |after: String| {
+        let (collection, services) = (collection.clone(), services.clone());
+        async move {
+            let records = services.store.records_after(collection.uuid, &after).await?;
+            let Some(last) = records.last().map(|record| record.item.id.clone()) else { return Ok(None) };
+            let write = move || lines(&collection.generation().setup, records);
+            services.pools.extract.run(write).await.map(|lines| Some((lines, last)))
+        }
+    };
+    Ok(([(header::CONTENT_TYPE, NDJSON)], Body::from_stream(stream::try_unfold(String::new(), next))).into_response())
+}
+
+fn lines(setup: &Setup, records: Vec<Record>) -> Result<Vec<u8>> {
+    let line = |Record { item, thumbnail }| {
+        let (descriptor, metadata) = (setup.descriptor(&item.words)?, JsonObject::stored(&item.metadata));
+        Ok(progress::line(&Exported { id: item.id, descriptor, metadata, thumbnail: thumbnail.map(Base64) }))
+    };
+    Ok(records.into_iter().map(line).collect::<Result<Vec<_>>>()?.concat())
+}

@@ -1,0 +1,4 @@
+//! Tests of the real binary, through HTTP.
+
+mod harness;
+mod openapi;
