@@ -1,0 +1,116 @@
+// Measures what each α does to quality and speed, and applies one.
+
+import { analyse, changeCollection } from "./api.js";
+import { announceChange } from "./collection.js";
+import { codeInput, field, form, notice, select, submitButton } from "./controls.js";
+import { el, fill } from "./dom.js";
+import { counted, rough, whole } from "./format.js";
+import { runJob } from "./job.js";
+import { drawHistogram, plot } from "./plot.js";
+
+/** @import { Analysis, AnalysisRow } from "./api.js" */
+/** @import { Collection } from "./collection.js" */
+
+/** @param {string} text */
+function numbers(text) {
+  const words = text.split(/[\s,]+/).filter(Boolean);
+  const wrong = words.find((word) => !(Number(word) > 0));
+  if (wrong) throw new Error(`each α must be a positive number, which "${wrong}" is not`);
+  return words.length ? words.map(Number) : undefined;
+}
+
+/** @param {Collection} collection @param {AbortSignal} life */
+export function analysisView(collection, life) {
+  const [alphas, label] = [codeInput("alphas", "Default, or 0.1, 1, 10"), codeInput("label", "Such as folder")];
+  const similarity = select("similarity", { "": "As now", gaussian: "Gaussian", heuristic: "Heuristic" });
+  const [element, output, table] = [el("section", "report"), el("div", "stack"), el("div", "card scrolls")];
+  /** @type {Analysis | undefined} */
+  let analysis;
+  const run = () =>
+    runJob(output, "Analysing", life, async (watcher) => {
+      const chosen = { similarity: similarity.value || undefined, label: label.value.trim() || undefined };
+      analysis = await analyse(collection.name, { alphas: numbers(alphas.value), ...chosen }, watcher);
+      analysis.rows.sort((a, b) => a.alpha - b.alpha);
+      fill(table, drawTable(collection, analysis));
+      const sample = `Measured on ${whole(analysis.sampled_items)} of ${counted(analysis.items, "item")}.`;
+      return el("div", "stack", drawPlots(analysis.rows), table, el("p", "muted", sample));
+    });
+  const text = "α sets how alike two centroids must be to count as similar. It changes both quality and speed.";
+  const heading = el("header", {}, el("h1", {}, "Analysis"), el("p", "muted", text));
+  const fields = [
+    field("Values of α", alphas, "wide"),
+    field("Similarity", similarity),
+    field("Class field, for quality", label),
+  ];
+  const controls = form("card row", run, ...fields, submitButton("Run analysis"));
+  function show() {
+    const kind = collection.info?.space.kind;
+    if (kind === "sqfd") fill(element, heading, controls, output);
+    else fill(element, notice("Nothing to tune", `The analysis chooses α for SQFD, and this collection uses ${kind}.`));
+    if (analysis) fill(table, drawTable(collection, analysis));
+  }
+  return { element, show };
+}
+
+/** @param {AnalysisRow[]} rows */
+function drawPlots(rows) {
+  const alphas = rows.map((row) => row.alpha);
+  /** @param {string} title @param {string} hint @param {"mean_average_precision" | "intrinsic_dimensionality"} measure */
+  const single = (title, hint, measure) =>
+    plot(title, hint, alphas, [{ name: title, values: rows.map((row) => row[measure]) }]);
+  /** @param {string} title @param {string} hint @param {"distance_computations" | "speedup"} measure */
+  const byBound = (title, hint, measure) =>
+    plot(title, hint, alphas, [
+      { name: "Projection", values: rows.map((row) => row.projection?.[measure]) },
+      { name: "Triangle", values: rows.map((row) => row.triangle?.[measure]) },
+    ]);
+  return el(
+    "div",
+    "plots",
+    single("Mean average precision", "Higher finds more of the same class", "mean_average_precision"),
+    single("Intrinsic dimensionality", "Lower is easier to index", "intrinsic_dimensionality"),
+    byBound("Distances a query", "Fewer is faster", "distance_computations"),
+    byBound("Speed-up", "Times faster than a scan", "speedup"),
+  );
+}
+
+/** @param {Collection} collection @param {Analysis} analysis */
+function drawTable({ name, info }, { rows, similarity, recommended_alpha }) {
+  /** @param {import("./api.js").Cost | null} cost */
+  const cost = (cost) => (cost ? `${rough(cost.distance_computations)} · ${rough(cost.speedup)}×` : "–");
+  /** @param {AnalysisRow} row */
+  const cells = (row) => {
+    const apply = async () => {
+      await changeCollection(name, { space: { alpha: row.alpha, similarity } });
+      announceChange();
+    };
+    const best = row.alpha === recommended_alpha;
+    const inUse = row.alpha === info?.space.alpha && similarity === info.space.similarity;
+    return [
+      el("b", {}, String(row.alpha), best && el("span", "badge", "Recommended")),
+      drawHistogram(row.histogram),
+      rough(row.intrinsic_dimensionality),
+      rough(row.mean_average_precision),
+      cost(row.projection),
+      cost(row.triangle),
+      rough(row.triangle_violations),
+      inUse ? el("span", "badge in-use", "In use") : form("", apply, submitButton("Apply", best ? "primary" : "")),
+    ];
+  };
+  const titles = [
+    "α",
+    "Distances",
+    "Dimensionality",
+    "mAP",
+    "Projection",
+    "Triangle",
+    "Triangle violations",
+    "Setting",
+  ];
+  return el(
+    "table",
+    {},
+    el("thead", {}, el("tr", {}, ...titles.map((title) => el("th", { scope: "col" }, title)))),
+    el("tbody", {}, ...rows.map((row) => el("tr", {}, ...cells(row).map((cell) => el("td", {}, cell))))),
+  );
+}
