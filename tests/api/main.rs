@@ -1,4 +1,8 @@
 //! Tests of the real binary, through HTTP.
 
+mod exactness;
 mod harness;
+mod items;
+mod model;
 mod openapi;
+mod queries;
