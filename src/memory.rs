@@ -76,6 +76,15 @@ impl AsRef<[u8]> for Lines {
     }
 }
 
+/// Gives freed memory back to the system. After a bulk load glibc would otherwise keep hundreds of megabytes.
+pub fn release() {
+    // SAFETY: `malloc_trim` touches only memory that is already free.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Asks the CPU to start loading `values`.
 #[inline(always)]
 pub fn prefetch<T>(values: &[T]) {

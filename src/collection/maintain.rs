@@ -124,6 +124,7 @@ impl Collection {
         result?;
         if snapshot_only || (!loading && self.next_task(false).is_none()) {
             self.save_snapshot()?;
+            crate::memory::release();
         }
         Ok(())
     }

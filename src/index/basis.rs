@@ -83,16 +83,8 @@ impl Basis {
         }
     }
 
-    pub(super) fn place_item(&self, space: &dyn Space, item: Noted) -> Point {
+    pub(super) fn place(&self, space: &dyn Space, item: Noted) -> Point {
         self.map.place(space, item)
-    }
-
-    pub(super) fn place_query(&self, space: &dyn Space, query: Noted) -> Point {
-        let rough = match &self.map {
-            Map::Projection(projection) => projection.place_roughly(query),
-            Map::Triangle(_) => None,
-        };
-        rough.unwrap_or_else(|| self.map.place(space, query))
     }
 }
 

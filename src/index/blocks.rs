@@ -5,8 +5,14 @@ use super::grid::HEAD;
 /// Rows in a block, and boxes in a tile of boxes.
 pub const BLOCK: usize = 32;
 
-/// The heads of a block, a pair of coordinates at a time: `tile[pair][2 × row + coordinate % 2]`.
-pub type Tile = [[i8; 2 * BLOCK]; HEAD / 2];
+/// The pairs in the front of a head. They rule out most rows, and boxes over the later ones would rule out few.
+pub const FRONT: usize = 8;
+
+/// Two coordinates of each row of a block: `pair[2 × row + coordinate % 2]`.
+pub type Pair = [i8; 2 * BLOCK];
+/// The heads of a block.
+pub type Tile = [Pair; HEAD / 2];
+pub type Front = [Pair; FRONT];
 
 /// Rows that a split's direction is estimated from.
 const SAMPLE: usize = 256;
@@ -91,11 +97,12 @@ pub fn tile(heads: impl Iterator<Item = [i8; HEAD]>) -> Tile {
 }
 
 /// The lower and upper corners of the boxes of up to `BLOCK` blocks.
-pub fn boxes(entries: &[Entry]) -> [Tile; 2] {
+pub fn boxes(entries: &[Entry]) -> [Front; 2] {
     [(i8::MAX, i8::min as fn(i8, i8) -> i8), (i8::MIN, i8::max)].map(|(start, pick)| {
         let corner = |block: &[Entry]| {
             block.iter().fold([start; HEAD], |corner, entry| std::array::from_fn(|at| pick(corner[at], entry.head[at])))
         };
-        tile(entries.chunks(BLOCK).map(corner))
+        let corners = tile(entries.chunks(BLOCK).map(corner));
+        std::array::from_fn(|pair| corners[pair])
     })
 }

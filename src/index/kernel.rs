@@ -3,7 +3,7 @@
 
 use fearless_simd::{dispatch, f32x16, f64x8, i8x64, prelude::*, u8x64, u16x32};
 
-use super::blocks::Tile;
+use super::blocks::{Front, Pair};
 use super::grid::{HEAD, NECK};
 use super::point::LANES;
 use crate::space::simd;
@@ -11,9 +11,9 @@ use crate::space::simd;
 /// A query's head, two coordinates to an element.
 pub type Pairs = [u16; HEAD / 2];
 
-/// The squares from a query to each row of a block: without the last pair, and with it.
+/// The squares from a query to each row of a block over the given pairs: without the last, and with it.
 #[inline(always)]
-pub fn head_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, tile: &Tile) -> (u16x32<S>, u16x32<S>) {
+pub fn head_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, tile: &[Pair]) -> (u16x32<S>, u16x32<S>) {
     let (mut shared, mut all) = (u16x32::splat(simd, 0), u16x32::splat(simd, 0));
     for (&pair, values) in query.iter().zip(tile) {
         let gaps = i8x64::load_array_ref(simd, values).saturating_sub(u16x32::splat(simd, pair).bitcast::<i8x64<S>>());
@@ -25,7 +25,7 @@ pub fn head_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, tile: &Til
 
 /// The squares from a query to each of a tile of boxes.
 #[inline(always)]
-pub fn box_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, [lower, upper]: &[Tile; 2]) -> u16x32<S> {
+pub fn box_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, [lower, upper]: &[Front; 2]) -> u16x32<S> {
     let mut all = u16x32::splat(simd, 0);
     for ((&pair, lower), upper) in query.iter().zip(lower).zip(upper) {
         let pair: i8x64<S> = u16x32::splat(simd, pair).bitcast();
@@ -112,50 +112,21 @@ fn square_pairs<S: Simd>(simd: S, gaps: u8x64<S>) -> u16x32<S> {
 }
 
 /// Rows given to `multiply` are padded to a multiple of this.
-pub const DOT_STRIDE: usize = 32;
-
-/// The most roundings that any term of a 32-bit dot product in `multiply` goes through, its inputs' included.
-pub fn dot_roundings(len: usize) -> usize {
-    len / DOT_STRIDE + 8
-}
-
-pub trait Multiply: Sized {
-    fn multiply(matrix: &[Self], vector: &[Self]) -> Vec<f64>;
-}
-
-impl Multiply for f32 {
-    fn multiply(matrix: &[f32], vector: &[f32]) -> Vec<f64> {
-        dispatch!(simd::level(), simd => dots::<_, f32x16<_>>(simd, matrix, vector))
-    }
-}
-
-impl Multiply for f64 {
-    fn multiply(matrix: &[f64], vector: &[f64]) -> Vec<f64> {
-        dispatch!(simd::level(), simd => dots::<_, f64x8<_>>(simd, matrix, vector))
-    }
-}
+pub const DOT_STRIDE: usize = 16;
 
 /// A matrix, row by row, times a vector.
-pub fn multiply<T: Multiply>(matrix: &[T], vector: &[T]) -> Vec<f64> {
-    T::multiply(matrix, vector)
-}
-
-#[inline(always)]
-fn dots<S: Simd, V: SimdFloat<S, Element: Into<f64>>>(
-    simd: S,
-    matrix: &[V::Element],
-    vector: &[V::Element],
-) -> Vec<f64> {
+pub fn multiply(matrix: &[f64], vector: &[f64]) -> Vec<f64> {
     let mut dots = Vec::with_capacity(matrix.len() / vector.len());
-    for row in matrix.chunks_exact(vector.len()) {
-        let mut sums = [V::splat(simd, V::Element::default()); 2];
-        for (row, vector) in row.chunks_exact(2 * V::LEN).zip(vector.chunks_exact(2 * V::LEN)) {
-            for (sum, start) in sums.iter_mut().zip([0, V::LEN]) {
-                let (row, vector) = (&row[start..][..V::LEN], &vector[start..][..V::LEN]);
-                *sum = V::from_slice(simd, row).mul_add(V::from_slice(simd, vector), *sum);
+    dispatch!(simd::level(), simd => {
+        for row in matrix.chunks_exact(vector.len()) {
+            let mut sums = [f64x8::splat(simd, 0.0); 2];
+            for (row, vector) in row.as_chunks::<DOT_STRIDE>().0.iter().zip(vector.as_chunks::<DOT_STRIDE>().0) {
+                for (sum, half) in sums.iter_mut().zip([0..8, 8..16]) {
+                    *sum = f64x8::from_slice(simd, &row[half.clone()]).mul_add(f64x8::from_slice(simd, &vector[half]), *sum);
+                }
             }
+            dots.push((sums[0] + sums[1]).reduce_sum());
         }
-        dots.push((sums[0] + sums[1]).reduce_sum().into());
-    }
+    });
     dots
 }

@@ -9,13 +9,10 @@ use super::kernel;
 use super::point::{LANES, Norm, Point, PointError};
 use crate::space::{Hilbert, Noted, Pivots};
 
-const MAX_DIRECTIONS: usize = 127;
 /// Whitening magnifies rounding by the root of this ratio between eigenvalues.
 const SMALLEST_EIGENVALUE: f64 = 1e-8;
 /// The relative error allowed for in a 64-bit inner product.
 const PRODUCT_ERROR: f64 = 1e-13;
-/// A query is placed in 32-bit floats only if that moves it by less than this share of the unit.
-const ROUGH_TOLERANCE: f64 = 0.004;
 
 /// What training finds.
 #[derive(Serialize, Deserialize)]
@@ -51,7 +48,7 @@ impl Directions {
         let mean: Vec<f64> = white.col_iter().map(|column| column.sum() / size).collect();
         white.col_iter_mut().zip(&mean).for_each(|(column, mean)| column.iter_mut().for_each(|value| *value -= mean));
         let spread = (white.transpose() * &white).self_adjoint_eigen(Side::Lower).ok()?;
-        let (rank, kept) = (mean.len(), mean.len().min(MAX_DIRECTIONS));
+        let (rank, kept) = (mean.len(), mean.len().min(pivots.directions()));
         let white_rows =
             Mat::from_fn(kept + 1, rank, |i, j| if i < kept { spread.U()[(j, rank - 1 - i)] } else { mean[j] });
         let rows = whiten.map_or_else(|| white_rows.clone(), |whiten| &white_rows * whiten.transpose());
@@ -86,11 +83,8 @@ pub struct Projection {
     pub directions: Directions,
     pivots: Box<dyn Pivots>,
     /// The rows, flat and padded for the kernel.
-    precise: Vec<f64>,
-    rough: Vec<f32>,
+    matrix: Vec<f64>,
     origin_length: f64,
-    /// The root of the summed squares of all the directions' coefficients.
-    frobenius: f64,
 }
 
 impl Projection {
@@ -98,16 +92,8 @@ impl Projection {
         let pivots = hilbert.pivots(&directions.chosen);
         let stride = pivots.count().next_multiple_of(kernel::DOT_STRIDE);
         let padded = |row: &Vec<f64>| (0..stride).map(|at| row.get(at).copied().unwrap_or(0.0)).collect::<Vec<_>>();
-        let precise: Vec<f64> = directions.rows.iter().flat_map(padded).collect();
-        let (along, origin) = precise.split_at(precise.len() - stride);
-        Self {
-            origin_length: length(origin),
-            frobenius: length(along),
-            rough: precise.iter().map(|&value| value as f32).collect(),
-            precise,
-            pivots,
-            directions,
-        }
+        let matrix: Vec<f64> = directions.rows.iter().flat_map(padded).collect();
+        Self { origin_length: length(&matrix[matrix.len() - stride..]), matrix, pivots, directions }
     }
 
     pub fn width(&self) -> usize {
@@ -115,35 +101,21 @@ impl Projection {
     }
 
     pub fn place(&self, item: Noted) -> Point {
-        let mut products = vec![0.0; self.precise.len() / self.directions.rows.len()];
+        let Directions { rows, origin, unit, skew, gain, .. } = &self.directions;
+        let mut products = vec![0.0; self.matrix.len() / rows.len()];
         let square = self.pivots.products(item, &mut products[..self.pivots.count()]);
-        let error = PRODUCT_ERROR * length(&products);
-        self.point(kernel::multiply(&self.precise, &products), square, error, error / 10.0)
-    }
-
-    /// Several times faster than `place`, and good enough for most queries.
-    pub fn place_roughly(&self, item: Noted) -> Option<Point> {
-        let mut products = vec![0.0; self.rough.len() / self.directions.rows.len()];
-        let rough = self.pivots.rough_products(item, &mut products[..self.pivots.count()])?;
-        let roundings = kernel::dot_roundings(products.len()) as f64 * f64::from(f32::EPSILON) / 2.0;
-        let rounding = roundings * length(&products) + 1e-30 * (1.0 + 1.0 / self.frobenius);
-        let point = self.point(kernel::multiply(&self.rough, &products), rough.square, rough.error, rounding);
-        (point.error.length < ROUGH_TOLERANCE).then_some(point)
-    }
-
-    /// `dots` are the products times each row. `error` bounds the error in the products, and `rounding` that of
-    /// each dot for a row of length 1.
-    fn point(&self, mut dots: Vec<f64>, square: f64, error: f64, rounding: f64) -> Point {
-        let Directions { origin, unit, skew, gain, .. } = &self.directions;
+        let mut dots = kernel::multiply(&self.matrix, &products);
         let with_origin = dots.pop().expect("the last row is the origin");
         let origin_square = origin[dots.len()];
         dots.iter_mut().zip(origin).for_each(|(dot, origin)| *dot -= origin);
         let inside = length(&dots);
         let tail = (square - 2.0 * with_origin + origin_square - inside * inside).max(0.0).sqrt();
 
-        let moved = gain * error + self.frobenius * rounding + skew * inside;
+        // Doubled for the rounding of the matrix product, which is smaller still.
+        let error = 2.0 * PRODUCT_ERROR * length(&products);
+        let moved = gain * error + skew * inside;
         let noise = PRODUCT_ERROR * (square.abs() + origin_square);
-        let tail_square = 2.0 * self.origin_length * (error + rounding) + moved * (2.0 * inside + moved) + noise;
+        let tail_square = 2.0 * self.origin_length * error + moved * (2.0 * inside + moved) + noise;
         // The reported distance is itself the root of a cancellation, and may fall short of the true one.
         let error = PointError { length: (moved + noise.sqrt()) / unit, tail_square: tail_square / (unit * unit) };
         dots.resize(self.width() - 1, 0.0);
@@ -151,6 +123,6 @@ impl Projection {
     }
 }
 
-fn length<T: Copy + Into<f64>>(values: &[T]) -> f64 {
-    Norm::Euclidean.length(values.iter().map(|&value| value.into()))
+fn length(values: &[f64]) -> f64 {
+    Norm::Euclidean.length(values.iter().copied())
 }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use rayon::prelude::*;
 
 use super::Basis;
-use super::blocks::{self, BLOCK, Entry, Tile};
+use super::blocks::{self, BLOCK, Entry, Front, Tile};
 use super::grid::NECK;
 use super::point::{Point, PointError};
 use crate::memory::{Array, LINE, aligned_copy, pad, write_array};
@@ -50,7 +50,7 @@ pub(super) struct Levels {
     pub errors: Errors,
     pub bodies: Array<f32>,
     pub row_of_slot: Array<u32>,
-    pub boxes: Array<[Tile; 2]>,
+    pub boxes: Array<[Front; 2]>,
     pub heads: Array<Tile>,
     pub necks: Array<[i8; NECK]>,
 }
@@ -96,7 +96,7 @@ impl Table {
 
         let place = |row: usize| {
             let point = known(row).and_then(|(table, row)| table.point(basis, row)).unwrap_or_else(|| {
-                basis.place_item(space, Noted { words: words.row(row), note: &notes[row * note_len..][..note_len] })
+                basis.place(space, Noted { words: words.row(row), note: &notes[row * note_len..][..note_len] })
             });
             (basis.grid.encode(basis.norm(), &point.coordinates, point.error), point)
         };

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use fearless_simd::{prelude::*, u16x32};
 
 use super::Basis;
-use super::blocks::BLOCK;
+use super::blocks::{BLOCK, FRONT};
 use super::grid::Code;
 use super::kernel::{self, Pairs};
 use super::point::{Norm, Point};
@@ -23,7 +23,7 @@ const NEVER: u16 = u16::MAX;
 const SHRINK: f32 = 1.0 - 1e-5;
 /// Each band reaches this many times more tiles of boxes than the last.
 const BAND_GROWTH: usize = 6;
-const BLOCKS_AHEAD: usize = 3;
+const BLOCKS_AHEAD: usize = 6;
 const BODIES_AHEAD: usize = 6;
 /// Necks are read once this many have been prefetched.
 const NECKS_AHEAD: usize = 48;
@@ -38,7 +38,7 @@ pub struct Placed {
 
 impl Placed {
     pub fn new(basis: &Arc<Basis>, space: &dyn Space, query: Noted) -> Self {
-        let point = basis.place_query(space, query);
+        let point = basis.place(space, query);
         let code = basis.grid.encode(basis.norm(), &point.coordinates, point.error);
         Self { basis: basis.clone(), pairs: bytemuck::cast(code.head), point, code }
     }
@@ -116,7 +116,13 @@ impl<'a> Walk<'a> {
                 let inside = (squares.simd_ge(from) & squares.simd_le(to)).to_bitmask();
                 blocks.extend(ones(inside as u32).map(|lane| (tile * BLOCK + lane) as u32));
             }
-            self.read_heads::<S, SUM>(simd, &blocks, reach);
+            self.refiner.work.heads += blocks.len() * BLOCK;
+            // Saturated squares pass when the limit is too far to count in grid steps.
+            let most = if reach == NEVER - 1 { NEVER } else { reach };
+            if most < NEVER {
+                self.read_fronts::<S, SUM>(simd, &mut blocks, most);
+            }
+            self.read_heads::<S, SUM>(simd, &blocks, most);
             if to == reach {
                 break;
             }
@@ -168,12 +174,26 @@ impl<'a> Walk<'a> {
         (all, lowest)
     }
 
+    /// Keeps the blocks in which some row's front is within reach.
+    #[inline(always)]
+    fn read_fronts<S: Simd, const SUM: bool>(&self, simd: S, blocks: &mut Vec<u32>, reach: u16) {
+        let (heads, mut kept) = (&*self.levels.heads, 0);
+        for number in 0..blocks.len() {
+            if let Some(&ahead) = blocks.get(number + BLOCKS_AHEAD) {
+                prefetch(&heads[ahead as usize][..FRONT]);
+            }
+            let block = blocks[number];
+            let (_, squares) = kernel::head_squares::<S, SUM>(simd, &self.query.pairs, &heads[block as usize][..FRONT]);
+            blocks[kept] = block;
+            kept += usize::from(squares.simd_le(reach).any_true());
+        }
+        blocks.truncate(kept);
+    }
+
     #[inline(always)]
     fn read_heads<S: Simd, const SUM: bool>(&mut self, simd: S, blocks: &[u32], reach: u16) {
         let (heads, necks) = (&*self.levels.heads, &*self.levels.necks);
-        let reach = if reach == NEVER - 1 { NEVER } else { reach };
         let picky = self.refiner.collector.is_picky();
-        self.refiner.work.heads += blocks.len() * BLOCK;
         for (number, &block) in blocks.iter().enumerate() {
             if let Some(&ahead) = blocks.get(number + BLOCKS_AHEAD) {
                 prefetch(&heads[ahead as usize]);

@@ -164,21 +164,14 @@ pub trait Hilbert {
 pub trait Pivots: Send + Sync {
     fn count(&self) -> usize;
 
+    /// The most principal directions in their span that are worth keeping for each item.
+    fn directions(&self) -> usize {
+        127
+    }
+
     /// All inner products among the pivots, row by row, or `None` when they are orthonormal.
     fn gram(&self) -> Option<Vec<f64>>;
 
     /// Writes ⟨item, pivot⟩ for each pivot, good to 64-bit rounding, and returns ⟨item, item⟩.
     fn products(&self, item: Noted, out: &mut [f64]) -> f64;
-
-    /// The same in 32-bit floats, where that is faster.
-    fn rough_products(&self, _item: Noted, _out: &mut [f32]) -> Option<Rough> {
-        None
-    }
-}
-
-pub struct Rough {
-    /// ⟨item, item⟩, good to 64-bit rounding.
-    pub square: f64,
-    /// A bound on the Euclidean length of the error in the products.
-    pub error: f64,
 }

@@ -8,7 +8,7 @@ pub trait Real: SimdFloatElement + From<f32> + Into<f64> + 'static {
     const MANTISSA_BITS: u32;
     /// `exp2` gives 2 to this power for anything lower, which keeps clear of slow subnormal numbers.
     const LOWEST_EXPONENT: f64;
-    /// A Chebyshev fit of 2ˣ on [−½, ½], highest power first.
+    /// A Chebyshev fit of 2ˣ on [−½, ½], of even degree, highest power first.
     const EXP2: &'static [Self];
 
     fn nearest(value: f64) -> Self;
@@ -65,15 +65,17 @@ pub fn mul_add<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(a: V, b: V, c: V)
 #[inline(always)]
 pub fn exp2<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(simd: S, x: V) -> V {
     let x = x.max(V::splat(simd, T::nearest(T::LOWEST_EXPONENT)));
-    // Adding this leaves the nearest integer in the low bits of the mantissa.
-    let shifter = T::nearest(1.5 * (1u64 << T::MANTISSA_BITS) as f64);
-    let shifted = x + shifter;
-    let fraction = x - (shifted - shifter);
-    let mut power = V::splat(simd, T::EXP2[0]);
-    for &coefficient in &T::EXP2[1..] {
-        power = mul_add(power, fraction, V::splat(simd, coefficient));
+    let fraction = x - x.round_ties_even();
+    // Even and odd powers go in two chains, so that the CPU has twice as much to overlap.
+    let square = fraction * fraction;
+    let (mut even, mut odd) = (V::splat(simd, T::EXP2[0]), V::splat(simd, T::EXP2[1]));
+    for (at, &coefficient) in T::EXP2.iter().enumerate().skip(2) {
+        let chain = if at % 2 == 0 { &mut even } else { &mut odd };
+        *chain = mul_add(*chain, square, V::splat(simd, coefficient));
     }
-    V::from_bits(power.to_bits() + (shifted.to_bits() << T::MANTISSA_BITS))
+    // Adding this leaves the nearest integer in the low bits of the mantissa.
+    let shifted = x + T::nearest(1.5 * (1u64 << T::MANTISSA_BITS) as f64);
+    V::from_bits(mul_add(odd, fraction, even).to_bits() + (shifted.to_bits() << T::MANTISSA_BITS))
 }
 
 #[cfg(test)]

@@ -36,8 +36,8 @@ pub struct Tiles<T> {
 /// A signature, and the factor that its weights are staged with.
 pub type Weighted<'a> = (PackedSignature<'a>, f64);
 
-/// The widest vector of 32-bit floats. Sums for each centroid need a multiple of this many.
-pub const WIDEST: usize = 16;
+/// Sums for each centroid need a multiple of this many.
+pub const PRECISE_LANES: usize = 8;
 
 /// Stages the side of a rough sum that is used many times.
 pub fn rough_stage(level: Level, axes: &[Axis<f32>], signature: Weighted) -> Tiles<f32> {
@@ -65,28 +65,15 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Σᵢⱼ wᵢ wⱼ f(aᵢ, bⱼ) in 32-bit floats, and into `each` the sum for each i. `staged` is left holding `b`.
-    pub fn rough_sum(
-        self,
-        axes: &[Axis<f32>],
-        a: &Tiles<f32>,
-        b: Weighted,
-        staged: &mut Tiles<f32>,
-        each: Option<&mut [f32]>,
-    ) -> f32 {
+    /// Σᵢⱼ wᵢ wⱼ f(aᵢ, bⱼ) in 32-bit floats. `staged` is left holding `b`.
+    pub fn rough_sum(self, axes: &[Axis<f32>], a: &Tiles<f32>, b: Weighted, staged: &mut Tiles<f32>) -> f32 {
         #[inline(always)]
-        fn native<S: Simd>(
-            simd: S,
-            f: Function,
-            dims: usize,
-            tiles: [&Tiles<f32>; 2],
-            each: Option<&mut [f32]>,
-        ) -> f32 {
-            sweep::<S, f32, S::f32s, 8>(simd, f, dims, tiles[0], tiles[1], each)
+        fn native<S: Simd>(simd: S, function: Function, dims: usize, a: &Tiles<f32>, b: &Tiles<f32>) -> f32 {
+            sweep::<S, f32, S::f32s, 8>(simd, function, dims, a, b, None)
         }
         dispatch!(self.level, simd => {
             stage::<_, f32, f32x8<_>>(simd, axes, b, staged);
-            native(simd, self.function, axes.len(), [a, staged], each)
+            native(simd, self.function, axes.len(), a, staged)
         })
     }
 

@@ -140,7 +140,7 @@ impl Probe for SqfdProbe<'_> {
     fn estimate(&mut self, item: Noted, _limit: f64) -> Interval {
         let space = self.space;
         let unit = space.unit(item);
-        let sum = f64::from(space.kernel.rough_sum(&self.axes, &self.staged, unit, &mut self.scratch, None));
+        let sum = f64::from(space.kernel.rough_sum(&self.axes, &self.staged, unit, &mut self.scratch));
         let additions = unit.0.count() / 2 + space.unit(self.query).0.count() / 4 + 24;
         let error = space.rough_error(self.staged.reach + self.scratch.reach, additions);
         let Some((relative, absolute)) = error.filter(|_| self.suits_rough && space.suits_rough(item)) else {

@@ -1,18 +1,23 @@
 //! Pivots that are signatures of one centroid. Each costs a fiftieth of a stored item, so there can be hundreds.
 
 use super::Sqfd;
-use crate::space::kernel::similarity::{Axis, Function, Tiles, WIDEST, precise_stage, rough_stage};
+use crate::space::kernel::similarity::{Function, PRECISE_LANES, Tiles, precise_stage};
 use crate::space::signature::PackedSignature;
-use crate::space::{Hilbert, Noted, Pivots, Rough};
+use crate::space::{Hilbert, Noted, Pivots};
 
-const PIVOTS: usize = 512;
 const CENTROIDS_A_PIVOT: usize = 32;
 const ROUNDS: usize = 6;
 
 impl Hilbert for Sqfd {
     /// The k-means centres of the sample's centroids, packed as one signature.
     fn choose_pivots(&self, sample: &[Noted]) -> Vec<f32> {
-        let count = sample.len().min(PIVOTS).next_multiple_of(WIDEST);
+        // The other functions have a kink at zero, which takes many more pivots to follow.
+        let most = match self.kernel.function {
+            Function::Gaussian => 256,
+            Function::Minus => 512,
+            Function::Heuristic(_) => 1024,
+        };
+        let count = sample.len().min(most).next_multiple_of(PRECISE_LANES);
         let mut random = fastrand::Rng::with_seed(0);
         let mut draw = || {
             let signature = self.unit(sample[random.usize(..sample.len())]).0;
@@ -36,20 +41,17 @@ impl Hilbert for Sqfd {
 
     fn pivots(&self, chosen: &[f32]) -> Box<dyn Pivots> {
         let all = PackedSignature::new(bytemuck::cast_slice(chosen), self.dims);
-        let rough_axes = self.rough_axes(all);
         let mut pivots = Centroids {
             space: self.clone(),
             centroids: (0..all.count()).map(|index| all.centroid(index).collect()).collect(),
-            precise: precise_stage(self.kernel.level, &self.axes, (all, 1.0)),
-            rough: rough_stage(self.kernel.level, &rough_axes, (all, 1.0)),
-            rough_axes,
+            staged: precise_stage(self.kernel.level, &self.axes, (all, 1.0)),
             anchor: None,
         };
         if matches!(self.kernel.function, Function::Minus) {
             let first = pivots.as_signature(0);
             let mut similarities = vec![0.0; all.count()];
             pivots.products(Noted { words: &first, note: &[0.0, 1.0] }, &mut similarities);
-            pivots.anchor = Some(Anchor { words: first, similarities });
+            pivots.anchor = Some(similarities);
         }
         Box::new(pivots)
     }
@@ -71,16 +73,10 @@ impl Sqfd {
 struct Centroids {
     space: Sqfd,
     centroids: Vec<Vec<f32>>,
-    precise: Tiles<f64>,
-    rough: Tiles<f32>,
-    rough_axes: Vec<Axis<f32>>,
-    anchor: Option<Anchor>,
-}
-
-/// The minus function is an inner product only between differences, so it is taken from the first pivot as origin.
-struct Anchor {
-    words: Vec<u32>,
-    similarities: Vec<f64>,
+    staged: Tiles<f64>,
+    /// The minus function is an inner product only between differences, so the first pivot serves as the origin. These
+    /// are its similarities to all the pivots.
+    anchor: Option<Vec<f64>>,
 }
 
 impl Centroids {
@@ -94,6 +90,10 @@ impl Pivots for Centroids {
         self.centroids.len()
     }
 
+    fn directions(&self) -> usize {
+        if matches!(self.space.kernel.function, Function::Gaussian) { 127 } else { 255 }
+    }
+
     fn gram(&self) -> Option<Vec<f64>> {
         let mut gram = vec![0.0; self.count() * self.count()];
         for (index, row) in gram.chunks_exact_mut(self.count()).enumerate() {
@@ -104,39 +104,13 @@ impl Pivots for Centroids {
 
     fn products(&self, item: Noted, out: &mut [f64]) -> f64 {
         let space = &self.space;
-        space.kernel.precise_sum(&space.axes, &self.precise, space.unit(item), Some(out));
+        space.kernel.precise_sum(&space.axes, &self.staged, space.unit(item), Some(out));
         let Some(anchor) = &self.anchor else {
             out.iter_mut().for_each(|product| *product *= space.mass(item));
             return item.note[0];
         };
         let to_anchor = out[0];
-        out.iter_mut().zip(&anchor.similarities).for_each(|(product, own)| *product -= to_anchor + own);
+        out.iter_mut().zip(anchor).for_each(|(product, own)| *product -= to_anchor + own);
         item.note[0] - 2.0 * to_anchor
     }
-
-    fn rough_products(&self, item: Noted, out: &mut [f32]) -> Option<Rough> {
-        let space = &self.space;
-        let unit = space.unit(item);
-        let mut staged = Tiles::default();
-        space.kernel.rough_sum(&self.rough_axes, &self.rough, unit, &mut staged, Some(out));
-        let reach = self.rough.reach + staged.reach;
-        // The additions allowed for here include the rounding of the last step below.
-        let error = space.rough_error(reach, unit.0.count() / 2 + 12);
-        let (relative, absolute) = error.filter(|_| space.suits_rough(item))?;
-        let error = relative * length(out) + absolute * (out.len() as f64).sqrt();
-        let Some(anchor) = &self.anchor else {
-            let mass = space.mass(item);
-            out.iter_mut().for_each(|product| *product *= mass as f32);
-            return Some(Rough { square: item.note[0], error: error * mass });
-        };
-        let to_anchor = space.product(item, Noted { words: &anchor.words, note: &[0.0, 1.0] });
-        for (product, own) in out.iter_mut().zip(&anchor.similarities) {
-            *product = (f64::from(*product) - to_anchor - own) as f32;
-        }
-        Some(Rough { square: item.note[0] - 2.0 * to_anchor, error: error + super::ROUNDING * length(out) })
-    }
-}
-
-fn length(values: &[f32]) -> f64 {
-    values.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt()
 }
