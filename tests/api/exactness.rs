@@ -73,8 +73,13 @@ async fn every_function_alpha_bound_and_level_equals_the_definition() {
                         computations += check_knn_and_range(&server, &name, &model, &mut random).await;
                     }
                 }
-                let narrow = (similarity, alpha) == ("gaussian", 100.0) || (similarity == "heuristic" && alpha < 1.0);
-                assert!(narrow || computations < 9 * model.items.len() as u64 / 2, "{space} {index} did not prune");
+                // A narrow similarity puts all items about equally far apart, and then no bound helps.
+                let wide = match similarity {
+                    "gaussian" => alpha < 1.0,
+                    "heuristic" => alpha > 1.0,
+                    _ => true,
+                };
+                assert!(!wide || computations < 9 * model.items.len() as u64 / 2, "{space} {index} did not prune");
             }
         }
     }

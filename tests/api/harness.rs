@@ -63,6 +63,7 @@ impl Server {
             }
         });
         let url = urls.recv().unwrap_or_else(|_| panic!("the server did not start:\n{}", log.lock().unwrap()));
+        #[expect(deprecated, reason = "reqwest needs a provider even for plain HTTP")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         Self { url, process, data, log, args, client }

@@ -130,7 +130,6 @@ fn load<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(simd: S, values: &[f32],
     }
 }
 
-/// Compares each tile of `a`, one centroid a lane, with `N` centroids of `b` at a time.
 #[inline(always)]
 fn sweep<S: Simd, T: Real, V: SimdFloat<S, Element = T>, const N: usize>(
     simd: S,
@@ -138,8 +137,28 @@ fn sweep<S: Simd, T: Real, V: SimdFloat<S, Element = T>, const N: usize>(
     dims: usize,
     a: &Tiles<T>,
     b: &Tiles<T>,
+    each: Option<&mut [T]>,
+) -> T {
+    // Each arm gets a loop of its own. A choice inside the loop would push its values out of the registers.
+    match function {
+        Function::Gaussian => pairs::<S, T, V, N>(simd, Function::Gaussian, dims, a, b, each),
+        Function::Heuristic(alpha) => pairs::<S, T, V, N>(simd, Function::Heuristic(alpha), dims, a, b, each),
+        Function::Minus => pairs::<S, T, V, N>(simd, Function::Minus, dims, a, b, each),
+    }
+}
+
+/// Compares each tile of `a`, one centroid a lane, with `N` centroids of `b` at a time.
+#[inline(always)]
+fn pairs<S: Simd, T: Real, V: SimdFloat<S, Element = T>, const N: usize>(
+    simd: S,
+    function: Function,
+    dims: usize,
+    a: &Tiles<T>,
+    b: &Tiles<T>,
     mut each: Option<&mut [T]>,
 ) -> T {
+    // As a dot product the Gaussian's exponent takes half the instructions, at the price of some cancellation.
+    let by_dot = !T::REPRODUCIBLE && matches!(function, Function::Gaussian);
     let zero = V::splat(simd, T::default());
     let mut total = zero;
     for (number, tile) in a.values.chunks_exact((dims + 2) * V::LEN).enumerate() {
@@ -149,32 +168,26 @@ fn sweep<S: Simd, T: Real, V: SimdFloat<S, Element = T>, const N: usize>(
         for others in b.values.as_chunks::<N>().0.chunks_exact(dims + 2) {
             let (other_rows, [other_bias, other_weights]) =
                 others.split_last_chunk().expect("two rows follow the axes");
-            let mut similarities = [zero; N];
-            if !T::REPRODUCIBLE && matches!(function, Function::Gaussian) {
-                // As a dot product the exponent takes half the instructions, at the price of some cancellation.
-                for (exponent, &other) in similarities.iter_mut().zip(other_bias) {
-                    *exponent = bias + other;
+            let mut values = [zero; N];
+            if by_dot {
+                for (value, &other) in values.iter_mut().zip(other_bias) {
+                    *value = bias + other;
                 }
-                for (row, other_row) in rows.chunks_exact(V::LEN).zip(other_rows) {
-                    let row = V::from_slice(simd, row);
-                    for (exponent, &other) in similarities.iter_mut().zip(other_row) {
-                        *exponent = mul_add(row, V::splat(simd, other), *exponent);
-                    }
-                }
-                for value in &mut similarities {
-                    *value = exp2(simd, *value);
-                }
-            } else {
-                for (row, other_row) in rows.chunks_exact(V::LEN).zip(other_rows) {
-                    let row = V::from_slice(simd, row);
-                    for (square, &other) in similarities.iter_mut().zip(other_row) {
-                        *square = mul_add(row - other, row - other, *square);
-                    }
-                }
-                apply(simd, function, &mut similarities);
             }
-            for index in 0..N {
-                sums[index % 2] = mul_add(similarities[index], V::splat(simd, other_weights[index]), sums[index % 2]);
+            for (row, other_row) in rows.chunks_exact(V::LEN).zip(other_rows) {
+                let row = V::from_slice(simd, row);
+                for (value, &other) in values.iter_mut().zip(other_row) {
+                    let (left, right) = if by_dot { (row, V::splat(simd, other)) } else { (row - other, row - other) };
+                    *value = mul_add(left, right, *value);
+                }
+            }
+            for at in 0..N {
+                let similarity = match function {
+                    Function::Gaussian => exp2(simd, if by_dot { values[at] } else { values[at] * T::from(-0.5f32) }),
+                    Function::Heuristic(alpha) => (values[at].sqrt() + T::nearest(alpha)).recip(),
+                    Function::Minus => -values[at].sqrt(),
+                };
+                sums[at % 2] = mul_add(similarity, V::splat(simd, other_weights[at]), sums[at % 2]);
             }
         }
         let sum = sums[0] + sums[1];
@@ -184,26 +197,4 @@ fn sweep<S: Simd, T: Real, V: SimdFloat<S, Element = T>, const N: usize>(
         total = mul_add(sum, weights, total);
     }
     total.as_slice().iter().sum()
-}
-
-/// Turns squared distances into similarities.
-#[inline(always)]
-fn apply<S: Simd, T: Real, V: SimdFloat<S, Element = T>, const N: usize>(simd: S, f: Function, squares: &mut [V; N]) {
-    match f {
-        Function::Gaussian => {
-            for value in squares {
-                *value = exp2(simd, *value * T::from(-0.5f32));
-            }
-        }
-        Function::Heuristic(alpha) => {
-            for value in squares {
-                *value = V::splat(simd, T::from(1f32)) / (value.sqrt() + T::nearest(alpha));
-            }
-        }
-        Function::Minus => {
-            for value in squares {
-                *value = -value.sqrt();
-            }
-        }
-    }
 }
