@@ -198,6 +198,8 @@ fn file_lots(request: Request, boundary: String, budget: &Budget) -> Lots {
         tokio::task::yield_now().await;
         chunk
     });
+    // It also takes a body for cut short if the first boundary and the end arrive in one read.
+    let paced = paced.chain(stream::once(tokio::task::yield_now()).filter_map(async |()| None));
     let reading = (multer::Multipart::new(paced, boundary), budget.reservation(2), None);
     stream::try_unfold(reading, async |(mut parts, mut room, mut metadata)| {
         let lot = next_file(&mut parts, &mut room, &mut metadata).await?;
