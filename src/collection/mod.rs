@@ -3,6 +3,7 @@
 //! A reader takes the current [`Generation`] and keeps it for its whole query. Only the collection's writer task
 //! changes which items a generation has, and only after the database has. The maintainer task regroups them.
 
+mod analysis;
 mod catalog;
 mod duplicates;
 pub mod filter;
@@ -30,6 +31,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+pub use self::analysis::{Analysis, AnalysisRequest};
 pub use self::catalog::{Catalog, Consistency, no_collection};
 pub use self::duplicates::{Duplicates, Group, Pair};
 pub use self::generation::{Generation, no_item};

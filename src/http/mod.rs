@@ -26,6 +26,7 @@ pub use self::access::Access;
 pub use self::budget::Budgets;
 pub use self::observe::record_metrics;
 pub use self::server::serve;
+pub use self::split::Splitter;
 use crate::collection::Catalog;
 use crate::error::Error;
 

@@ -1,5 +1,7 @@
 //! Tests of the real binary, through HTTP.
 
+mod analysis;
+mod cli;
 mod exactness;
 mod harness;
 mod items;

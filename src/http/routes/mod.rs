@@ -1,5 +1,6 @@
 //! One file for each resource. A handler, its wire types and its API documentation stay together.
 
+mod analysis;
 mod bulk;
 mod collections;
 mod duplicates;
@@ -40,6 +41,7 @@ pub fn all(outline: OpenApi) -> OpenApiRouter<Arc<App>> {
         .routes(routes!(search::search_batch))
         .routes(routes!(search::compare))
         .routes(routes!(search::extract))
+        .routes(routes!(analysis::analyze_collection))
         .routes(routes!(duplicates::find_duplicates))
         .routes(routes!(transfer::write_snapshot, transfer::download_snapshot, transfer::restore_snapshot))
         .routes(routes!(transfer::export_items))

@@ -1,0 +1,30 @@
+use axum::extract::Request;
+use axum::response::Response;
+
+use crate::collection::{Analysis, AnalysisRequest};
+use crate::error::Result;
+use crate::http::params::{CollectionPath, Nothing, Params};
+use crate::http::{State, body, progress};
+
+/// Measure how α trades retrieval quality against search speed
+///
+/// It changes nothing; `PATCH` on the collection applies a value. Apart from its timings, the answer depends only on
+/// the request and the collection. With `Accept: application/x-ndjson`, progress lines come first.
+#[utoipa::path(post, path = "/v1/collections/{collection}/analysis", tag = "collections", params(CollectionPath),
+    request_body = AnalysisRequest,
+    responses((status = OK, description = "One row for each α",
+        content((Analysis = "application/json"), (String = "application/x-ndjson")))))]
+pub async fn analyze_collection(
+    app: State,
+    path: CollectionPath,
+    _: Params<Nothing>,
+    request: Request,
+) -> Result<Response> {
+    let (streamed, services) = (progress::is_wanted(request.headers()), app.catalog.services.clone());
+    let (sent, _room) = body::json(request, &app.budgets.queries, &services.pools.query_files).await?;
+    let generation = app.catalog.get(&path.collection).await?.generation();
+    progress::long_call(streamed, |reporter| async move {
+        services.pools.survey.run(move || generation.analyse(&sent, &|done, total| reporter.report(done, total))).await
+    })
+    .await
+}
