@@ -13,8 +13,10 @@
 
 mod basis;
 mod blocks;
+mod floors;
 mod grid;
 mod kernel;
+mod plan;
 mod point;
 mod projection;
 mod search;

@@ -1,14 +1,16 @@
 //! One query against any number of tables.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use fearless_simd::dispatch;
+use fixedbitset::FixedBitSet;
 
 use super::point::Norm;
 use super::table::{Mask, Table, Words};
 use super::walk::{Placed, Walk};
 use crate::memory::prefetch;
-use crate::space::{Interval, Noted, Probe, Space, simd};
+use crate::space::{Geometry, Interval, Noted, Probe, Space, simd};
 
 /// Decides which rows matter. Limits never rise, and a row at exactly its limit still matters.
 pub trait Collector {
@@ -70,6 +72,8 @@ pub(super) struct Refiner<'a> {
     pub words: &'a Words,
     pub collector: &'a mut dyn Collector,
     pub work: &'a mut Work,
+    pub last_offered: usize,
+    done: FixedBitSet,
 }
 
 impl<'a> Search<'a> {
@@ -79,23 +83,29 @@ impl<'a> Search<'a> {
 
     /// Offers every row that the table's bounds cannot rule out.
     pub fn index(&mut self, table: &Table, words: &Words, mask: Option<&Mask>, collector: &mut dyn Collector) {
-        let mut refiner = Refiner { probe: &mut *self.probe, table, words, collector, work: &mut self.work };
-        let Some(levels) = &table.levels else { return refiner.by_floors(mask) };
+        let mut refiner = Refiner::new(&mut *self.probe, table, words, collector, &mut self.work);
+        // A metric's own bounds often beat the triangle bound, so they go first.
+        let floors_first = table.levels.is_none() || matches!(self.space.geometry(), Geometry::Metric);
+        let finished = floors_first && refiner.by_floors(mask, table.levels.as_ref());
+        let Some(levels) = table.levels.as_ref().filter(|_| !finished) else { return };
         let known = self.placed.iter().position(|placed| Arc::ptr_eq(&placed.basis, &levels.basis));
         let index = known.unwrap_or_else(|| {
             self.placed.push(Placed::new(&levels.basis, self.space, self.query));
             self.placed.len() - 1
         });
         let mut walk = Walk::new(self.space, &self.placed[index], levels, mask, refiner);
-        match levels.basis.norm() {
+        let finished = match levels.basis.norm() {
             Norm::Euclidean => dispatch!(simd::level(), simd => walk.run::<_, true>(simd)),
             Norm::Maximum => dispatch!(simd::level(), simd => walk.run::<_, false>(simd)),
+        };
+        if !finished {
+            walk.give_up().by_floors(mask, None);
         }
     }
 
     /// Compares the query with every row.
     pub fn scan(&mut self, table: &Table, words: &Words, mask: Option<&Mask>, collector: &mut dyn Collector) {
-        Refiner { probe: &mut *self.probe, table, words, collector, work: &mut self.work }.scan(mask);
+        Refiner::new(&mut *self.probe, table, words, collector, &mut self.work).scan(mask);
     }
 
     /// The reported distance to a row whose interval left it in doubt.
@@ -104,15 +114,29 @@ impl<'a> Search<'a> {
     }
 }
 
-impl Refiner<'_> {
+impl<'a> Refiner<'a> {
+    fn new(
+        probe: &'a mut dyn Probe,
+        table: &'a Table,
+        words: &'a Words,
+        collector: &'a mut dyn Collector,
+        work: &'a mut Work,
+    ) -> Self {
+        Self { probe, table, words, collector, work, last_offered: 0, done: FixedBitSet::new() }
+    }
+
     /// Compares the query with a row, unless `floor` already rules it out.
     #[inline]
     pub fn refine(&mut self, row: usize, floor: impl FnOnce(f64) -> bool) {
-        let Some(limit) = self.collector.limit_for(row).filter(|&limit| !floor(limit)) else { return };
+        let Some(limit) = self.collector.limit_for(row).filter(|&limit| !floor(limit) && !self.done.contains(row))
+        else {
+            return;
+        };
         self.work.distances += 1;
         let distance = self.probe.estimate(Noted { words: self.words.row(row), note: self.table.note(row) }, limit);
         if distance.low <= limit {
             self.collector.offer(row, distance);
+            self.last_offered = row;
         }
     }
 
@@ -124,32 +148,21 @@ impl Refiner<'_> {
     }
 
     fn scan(&mut self, mask: Option<&Mask>) {
-        match mask {
-            None => (0..self.words.rows()).for_each(|row| self.refine(row, |_| false)),
-            Some(mask) => self.table.allowed(mask).into_iter().for_each(|row| self.refine(row as usize, |_| false)),
+        let allowed = mask.map(|mask| self.table.allowed(mask));
+        self.refine_all(allowed.as_deref(), 0..allowed.as_ref().map_or(self.words.rows(), Vec::len));
+    }
+
+    /// Refines a range of the allowed rows, or of all rows.
+    pub fn refine_all(&mut self, allowed: Option<&[u32]>, places: Range<usize>) {
+        match allowed {
+            None => places.for_each(|row| self.refine(row, |_| false)),
+            Some(allowed) => allowed[places].iter().for_each(|&row| self.refine(row as usize, |_| false)),
         }
     }
 
-    /// Without a basis, takes rows in rising order of the space's own cheap bound, if it has one.
-    fn by_floors(&mut self, mask: Option<&Mask>) {
-        let rows = mask.map_or_else(|| (0..self.words.rows() as u32).collect(), |mask| self.table.allowed(mask));
-        let mut floor = |row: u32| {
-            let item = Noted { words: self.words.row(row as usize), note: self.table.note(row as usize) };
-            Some((self.probe.floor(item)?, row))
-        };
-        let Some(mut floors) = rows.into_iter().map(&mut floor).collect::<Option<Vec<_>>>() else {
-            return self.scan(mask);
-        };
-        // Sorting a growing share at a time leaves the many rows that are never reached unsorted.
-        let mut share = 4 * self.collector.wanted();
-        while !floors.is_empty() {
-            let count = share.min(floors.len());
-            floors.select_nth_unstable_by(count - 1, |a, b| a.0.total_cmp(&b.0));
-            floors[..count].sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-            floors.drain(..count).for_each(|(floor, row)| self.refine(row as usize, |limit| floor > limit));
-            let limit = self.collector.limit();
-            floors.retain(|&(floor, _)| floor <= limit);
-            share *= 4;
-        }
+    /// Keeps rows from being compared again after a change of plan.
+    pub fn pass_over(&mut self, rows: impl Iterator<Item = usize>) {
+        self.done.grow(self.words.rows());
+        self.done.extend(rows);
     }
 }

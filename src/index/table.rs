@@ -1,6 +1,7 @@
 //! The pivot table of one run of rows, as flat bytes that can be mapped from a file.
 
 use std::io::{self, Write};
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
@@ -40,7 +41,7 @@ impl Words {
 /// Each row's note, and with a basis its point. Rows are *slots* in the order of the blocks.
 pub struct Table {
     rows: usize,
-    note_len: usize,
+    pub(super) note_len: usize,
     notes: Array<f64>,
     pub(super) levels: Option<Levels>,
 }
@@ -154,6 +155,10 @@ impl Table {
     #[inline]
     pub fn note(&self, row: usize) -> &[f64] {
         &self.notes[row * self.note_len..][..self.note_len]
+    }
+
+    pub(super) fn notes(&self, rows: Range<usize>) -> &[f64] {
+        &self.notes[rows.start * self.note_len..rows.end * self.note_len]
     }
 
     pub fn mask(&self, allows: impl Fn(usize) -> bool) -> Mask {

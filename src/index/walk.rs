@@ -11,6 +11,7 @@ use super::Basis;
 use super::blocks::{BLOCK, FRONT};
 use super::grid::Code;
 use super::kernel::{self, Pairs};
+use super::plan;
 use super::point::{Norm, Point};
 use super::search::Refiner;
 use super::table::{Levels, Mask, ones};
@@ -79,6 +80,7 @@ pub struct Walk<'a> {
     past_neck: Vec<Floor>,
     /// Rows that passed the body.
     past_body: BinaryHeap<Reverse<Floor>>,
+    refined: Vec<usize>,
 }
 
 impl<'a> Walk<'a> {
@@ -96,12 +98,13 @@ impl<'a> Walk<'a> {
             let allowance = query.point.error.in_tail(coordinates[tail].into()) + levels.errors.tail_square.sqrt();
             allowances[tail] = allowance as f32 / SHRINK;
         }
-        let (past_head, past_neck, past_body) = Default::default();
-        Self { space, query, levels, mask, refiner, allowances, past_head, past_neck, past_body }
+        let (past_head, past_neck, past_body, refined) = Default::default();
+        Self { space, query, levels, mask, refiner, allowances, past_head, past_neck, past_body, refined }
     }
 
+    /// Returns whether it finished. It stops when it finds that a scan would be quicker.
     #[inline(always)]
-    pub fn run<S: Simd, const SUM: bool>(&mut self, simd: S) {
+    pub fn run<S: Simd, const SUM: bool>(&mut self, simd: S) -> bool {
         let (squares, lowest) = self.measure_boxes::<S, SUM>(simd);
         let mut cuts = lowest.clone();
         let wanted = self.refiner.collector.wanted();
@@ -122,6 +125,9 @@ impl<'a> Walk<'a> {
             if most < NEVER {
                 self.read_fronts::<S, SUM>(simd, &mut blocks, most);
             }
+            if 2 * blocks.len() > self.levels.heads.len() && self.prunes_too_little::<S, SUM>(simd, &mut blocks, most) {
+                return false;
+            }
             self.read_heads::<S, SUM>(simd, &blocks, most);
             if to == reach {
                 break;
@@ -137,8 +143,56 @@ impl<'a> Walk<'a> {
             let next = self.read_bodies::<S, SUM>(simd, share);
             self.refine(wanted, f64::INFINITY);
             self.refine(usize::MAX, next);
+            if share == 3 * wanted + 2 {
+                let limit = self.scaled(self.refiner.collector.limit());
+                self.past_neck.retain(|floor| floor.bound() <= limit);
+                let left = self.refiner.words.rows().saturating_sub(share).max(1);
+                if self.scan_pays::<S, SUM>(simd, &self.past_neck, left) {
+                    return false;
+                }
+            }
             share *= 4;
         }
+        true
+    }
+
+    /// Hands over what is left after `run` has stopped early.
+    pub fn give_up(mut self) -> Refiner<'a> {
+        self.refiner.pass_over(self.refined.into_iter());
+        self.refiner
+    }
+
+    /// Takes a few blocks out of a band that holds most of the table, and sees how their rows fare.
+    #[inline(always)]
+    fn prunes_too_little<S: Simd, const SUM: bool>(&mut self, simd: S, blocks: &mut Vec<u32>, reach: u16) -> bool {
+        if self.refiner.collector.limit().is_infinite() || blocks.len() < 4 {
+            return false;
+        }
+        let count = (blocks.len() / 64).clamp(2, 8);
+        let stride = blocks.len() / count;
+        let sample: Vec<_> = (0..count).rev().map(|number| blocks.swap_remove(number * stride + stride / 2)).collect();
+        let allowed = |block: &u32| self.mask.map_or(u32::MAX, |mask| mask.0[*block as usize]).count_ones();
+        let (rows, before) = (sample.iter().map(allowed).sum::<u32>(), self.past_neck.len());
+        self.read_heads::<S, SUM>(simd, &sample, reach);
+        self.scan_pays::<S, SUM>(simd, &self.past_neck[before..], rows as usize)
+    }
+
+    /// Whether a scan would be quicker, given the slots that reached the body out of so many rows.
+    #[inline(always)]
+    fn scan_pays<S: Simd, const SUM: bool>(&self, simd: S, reached: &[Floor], rows: usize) -> bool {
+        let (effort, reaching) = (self.refiner.probe.effort(), reached.len() as f64 / rows as f64);
+        if !plan::scan_pays(effort, reaching, reaching) || self.refiner.collector.is_picky() {
+            return false;
+        }
+        let (query, limit) = (&self.query.point.coordinates, self.scaled(self.refiner.collector.limit()));
+        let (mut tried, mut passed) = (0.0, 0.0);
+        for floor in reached.iter().step_by(reached.len().div_ceil(16)) {
+            let row = self.levels.row_of_slot[floor.index()] as usize;
+            let body = &self.levels.bodies[row * query.len()..][..query.len()];
+            passed += f64::from(kernel::body_distance::<S, SUM>(simd, query, &self.allowances, body) <= limit as f32);
+            tried += 1.0;
+        }
+        limit.is_finite() && plan::scan_pays(effort, reaching, reaching * passed / tried)
     }
 
     /// A limit in the basis's unit.
@@ -290,6 +344,7 @@ impl<'a> Walk<'a> {
                 self.refiner.prefetch(next.index());
             }
             self.refiner.refine(floor.index(), |limit| floor.bound() > space.metric(limit) / unit);
+            self.refined.push(floor.index());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Every space but SQFD, through the library's public interface.
 
 mod bounds;
+mod index;
 mod random;
 mod refusals;
 mod values;

@@ -1,0 +1,58 @@
+//! Whether a table pays for one query, judged on a sample of its rows. Either answer gives the same hits.
+//! Costs are in nanoseconds, like `Probe::effort`.
+
+use super::search::Refiner;
+use super::table::Levels;
+
+/// Reading a row out of storage order and keeping it in order of its bound.
+const BODY: f64 = 200.0;
+/// A distance to a pivot cannot be abandoned early, so it costs several times a usual comparison.
+const PIVOT_EFFORTS: f64 = 8.0;
+const SAMPLE: usize = 32;
+
+/// Whether comparing with every row is quicker than a walk in which these shares of the rows reach the body, and
+/// pass it. Both are taken at an early limit, so the second errs high.
+pub fn scan_pays(effort: usize, reaching: f64, passing: f64) -> bool {
+    reaching * BODY + 0.9 * passing * effort as f64 > effort as f64
+}
+
+/// How far a search by floors has come.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    /// The rows that the limit was found among.
+    pub seen: usize,
+    pub left: usize,
+    pub count: usize,
+}
+
+impl Refiner<'_> {
+    /// Whether a walk of the triangle table would be clearly quicker than going on by floors. `sample` gives the row
+    /// and floor at a share of the way through the current run. The last row offered stands in for the query, which
+    /// would itself cost a distance to each pivot.
+    pub fn walk_pays(&self, levels: &Levels, progress: Progress, sample: impl Fn(f64) -> (usize, f32)) -> bool {
+        let (effort, width, limit) = (self.probe.effort() as f64, levels.basis.width(), self.collector.limit());
+        let (left, placing) = (progress.left as f64, width as f64 * PIVOT_EFFORTS * effort);
+        if limit.is_infinite() || left * effort < 2.0 * placing {
+            return false;
+        }
+        let body = |row: usize| &levels.bodies[row * width..][..width];
+        let (stand_in, reach) = (body(self.last_offered), (limit / levels.basis.unit()) as f32);
+        let (mut by_floor, mut by_table, mut by_both) = (0, 0, 0);
+        for (row, floor) in (0..SAMPLE).map(|number| sample(number as f64 / SAMPLE as f64)) {
+            let low = f64::from(floor) <= limit;
+            let near = body(row).iter().zip(stand_in).fold(true, |near, (a, b)| near & ((a - b).abs() <= reach));
+            by_floor += u32::from(low);
+            by_table += u32::from(near);
+            by_both += u32::from(low && near);
+        }
+        // The limit will go on falling. The share that passes a bound falls about as a power of the share of hits.
+        let rarity = |rows: usize| (rows as f64 / self.collector.wanted() as f64).ln().max(1.0);
+        let share = |passed: u32| {
+            let now = (f64::from(passed) + 0.5) / (SAMPLE as f64 + 0.5);
+            now.powf(rarity(progress.count) / rarity(progress.seen))
+        };
+        let by_floors = left * (self.table.note_len as f64 / 2.0 + share(by_floor) * effort);
+        let by_walk = placing + left * (1.0 + share(by_table) * BODY + share(by_both) * effort);
+        by_walk < 0.7 * by_floors
+    }
+}
