@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 pub const MAX_STEPS: usize = 16_384;
 pub const MAX_WIDTH: usize = 256;
 /// Steps × width. With the two above, it keeps the slowest distance near a second.
-pub const MAX_NUMBERS: usize = 1 << 18;
+pub const MAX_NUMBERS: usize = 160_000;
 
 #[derive(Clone, Copy)]
 pub struct PackedSeries<'a> {

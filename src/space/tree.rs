@@ -4,7 +4,7 @@ use super::strings::{self, PackedStrings};
 use super::{Descriptor, Tree};
 use crate::error::{Error, Result};
 
-pub const MAX_NODES: usize = 1000;
+pub const MAX_NODES: usize = 512;
 /// A level takes two of the 128 that JSON may nest, and a request or an export adds a few around the tree.
 pub const MAX_LEVELS: usize = 60;
 

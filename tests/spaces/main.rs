@@ -1,6 +1,10 @@
 //! Every space but SQFD, through the library's public interface.
 
 mod bounds;
+#[allow(dead_code, reason = "it serves the API tests too")]
+#[path = "../api/harness.rs"]
+mod harness;
+mod http;
 mod index;
 mod random;
 mod refusals;

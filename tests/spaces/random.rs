@@ -20,8 +20,7 @@ impl Collection {
     }
 }
 
-/// One collection of `size` items for each space and each way of drawing numbers.
-pub fn collections(size: usize) -> impl Iterator<Item = Collection> {
+pub fn spaces() -> Vec<Value> {
     let matrix = json!([[2, 1, 3], [1, 1, 2], [3, 2, 5]]);
     let mut all = vec![json!({"kind": "cosine", "dims": 19}), json!({"kind": "qfd", "dims": 3, "matrix": matrix})];
     all.extend(
@@ -37,10 +36,15 @@ pub fn collections(size: usize) -> impl Iterator<Item = Collection> {
         all.extend([json!({"kind": "dtw", "window": window}), json!({"kind": "lcss", "epsilon": 1, "window": window})]);
     }
     all.extend(["edit", "hamming", "jaccard", "tree_edit"].map(|kind| json!({"kind": kind})));
-    all.into_iter().flat_map(move |settings| (0..6).map(move |seed| collection(&settings, seed, size)))
+    all
 }
 
-fn collection(settings: &Value, seed: u64, size: usize) -> Collection {
+/// One collection of `size` items for each space and each way of drawing numbers.
+pub fn collections(size: usize) -> impl Iterator<Item = Collection> {
+    spaces().into_iter().flat_map(move |settings| (0..6).map(move |seed| collection(&settings, seed, size)))
+}
+
+pub fn collection(settings: &Value, seed: u64, size: usize) -> Collection {
     let space = crate::space(settings);
     let mut draw = Draw { rng: Rng::with_seed(seed), style: seed };
     let mut words: Vec<Vec<u32>> = Vec::new();

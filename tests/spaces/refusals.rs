@@ -49,7 +49,7 @@ fn bad_descriptors_are_named() {
         (&jaccard, json!({"set": []}), "invalid_set", "set"),
         (&jaccard, json!({"set": vec![""; 65_537]}), "too_large", "set"),
         (&jaccard, json!({"set": ["a".repeat((1 << 20) + 1)]}), "too_large", "set"),
-        (&tree_edit, json!({"tree": {"label": "", "children": vec![leaf; 1000]}}), "too_large", "tree"),
+        (&tree_edit, json!({"tree": {"label": "", "children": vec![leaf; 512]}}), "too_large", "tree"),
         (&tree_edit, json!({"tree": chain}), "too_large", "tree"),
     ] {
         let error = pack(&*space(settings), &descriptor).unwrap_err();

@@ -24,6 +24,17 @@ fn agree_with_scipy_pot_tslearn_rapidfuzz_and_apted() {
 }
 
 #[test]
+fn are_as_the_manual_shows() {
+    let rows: Vec<_> = include_str!("../../docs/spaces.md").lines().filter(|line| line.starts_with("| `{")).collect();
+    assert_eq!(rows.len(), 12);
+    for row in rows {
+        let cell =
+            |at| serde_json::from_str::<Value>(row.split('|').nth(at).unwrap().trim_matches([' ', '`'])).unwrap();
+        assert!((distance(&cell(1), &cell(2), &cell(3)) - cell(4).as_f64().unwrap()).abs() < 1e-12, "{row}");
+    }
+}
+
+#[test]
 fn a_window_widens_to_the_difference_in_length() {
     let mut draw = Draw { rng: fastrand::Rng::with_seed(0), style: 1 };
     for round in 0..300 {

@@ -114,11 +114,10 @@ impl Cloud {
     pub fn mark_near(&mut self, points: Points, index: usize, reach: f64, first_group: usize, marks: &mut [u8]) {
         self.load(points, index);
         dispatch!(self.level, simd => {
-            let mut rest = &self.tiles[first_group * self.dims..];
-            for mark in marks {
-                let tiles;
-                (tiles, rest) = rest.split_at(self.dims);
-                *mark = squares(simd, tiles, &self.point).simd_le(reach).to_bitmask() as u8;
+            let tiles = &self.tiles[first_group * self.dims..];
+            match self.point[..] {
+                [value] => mark(simd, tiles, &[value], reach, marks),
+                _ => mark(simd, tiles, &self.point, reach, marks),
             }
         });
     }
@@ -126,6 +125,14 @@ impl Cloud {
     #[inline(always)]
     fn load(&mut self, points: Points, index: usize) {
         self.point.iter_mut().zip(points.point(index)).for_each(|(slot, value)| *slot = value);
+    }
+}
+
+#[inline(always)]
+fn mark<S: Simd>(simd: S, mut tiles: &[Tile], point: &[f64], reach: f64, marks: &mut [u8]) {
+    for mark in marks {
+        *mark = squares(simd, &tiles[..point.len()], point).simd_le(reach).to_bitmask() as u8;
+        tiles = &tiles[point.len()..];
     }
 }
 

@@ -13,7 +13,7 @@ use crate::space::kernel::costs::best_rows;
 /// Together they cost a fraction of one solution.
 const ROUNDS: usize = 24;
 /// Steps aim past the limit, since they fall short of their aim.
-const OVERSHOOT: f64 = 1.1;
+const OVERSHOOT: f64 = 1.03;
 const MOMENTUM: f64 = 0.5;
 
 #[derive(Default)]
