@@ -2,7 +2,7 @@
 
 import { analyse, changeCollection } from "./api.js";
 import { announceChange } from "./collection.js";
-import { codeInput, field, form, notice, select, submitButton } from "./controls.js";
+import { codeInput, field, form, select, submitButton } from "./controls.js";
 import { el, fill } from "./dom.js";
 import { counted, rough, whole } from "./format.js";
 import { runJob } from "./job.js";
@@ -23,30 +23,33 @@ function numbers(text) {
 export function analysisView(collection, life) {
   const [alphas, label] = [codeInput("alphas", "Default, or 0.1, 1, 10"), codeInput("label", "Such as folder")];
   const similarity = select("similarity", { "": "As now", gaussian: "Gaussian", heuristic: "Heuristic" });
-  const [element, output, table] = [el("section", "report"), el("div", "stack"), el("div", "card scrolls")];
+  const [output, table] = [el("div", "stack"), el("div", "card scrolls")];
   /** @type {Analysis | undefined} */
   let analysis;
   const run = () =>
     runJob(output, "Analysing", life, async (watcher) => {
       const chosen = { similarity: similarity.value || undefined, label: label.value.trim() || undefined };
       analysis = await analyse(collection.name, { alphas: numbers(alphas.value), ...chosen }, watcher);
-      analysis.rows.sort((a, b) => a.alpha - b.alpha);
+      analysis.rows.sort((a, b) => (a.alpha ?? 0) - (b.alpha ?? 0));
       fill(table, drawTable(collection, analysis));
       const sample = `Measured on ${whole(analysis.sampled_items)} of ${counted(analysis.items, "item")}.`;
       return el("div", "stack", drawPlots(analysis.rows), table, el("p", "muted", sample));
     });
-  const text = "α sets how alike two centroids must be to count as similar. It changes both quality and speed.";
+  const text = "Measures how well the distance ranks and indexes these items. Under SQFD, α changes both.";
   const heading = el("header", {}, el("h1", {}, "Analysis"), el("p", "muted", text));
-  const fields = [
-    field("Values of α", alphas, "wide"),
-    field("Similarity", similarity),
+  const tuning = [field("Values of α", alphas, "wide"), field("Similarity", similarity)];
+  const controls = form(
+    "card row",
+    run,
+    ...tuning,
     field("Class field, for quality", label),
-  ];
-  const controls = form("card row", run, ...fields, submitButton("Run analysis"));
+    submitButton("Run analysis"),
+  );
+  const element = el("section", "report", heading, controls, output);
   function show() {
-    const kind = collection.info?.space.kind;
-    if (kind === "sqfd") fill(element, heading, controls, output);
-    else fill(element, notice("Nothing to tune", `The analysis chooses α for SQFD, and this collection uses ${kind}.`));
+    const tunable = collection.info?.space.kind === "sqfd";
+    for (const each of tuning) each.hidden = !tunable;
+    if (!tunable) alphas.value = similarity.value = "";
     if (analysis) fill(table, drawTable(collection, analysis));
   }
   return { element, show };
@@ -54,7 +57,8 @@ export function analysisView(collection, life) {
 
 /** @param {AnalysisRow[]} rows */
 function drawPlots(rows) {
-  const alphas = rows.map((row) => row.alpha);
+  const alphas = rows.flatMap((row) => row.alpha ?? []);
+  if (alphas.length < 2) return null;
   /** @param {string} title @param {string} hint @param {"mean_average_precision" | "intrinsic_dimensionality"} measure */
   const single = (title, hint, measure) =>
     plot(title, hint, alphas, [{ name: title, values: rows.map((row) => row[measure]) }]);
@@ -77,17 +81,18 @@ function drawPlots(rows) {
 /** @param {Collection} collection @param {Analysis} analysis */
 function drawTable({ name, info }, { rows, similarity, recommended_alpha }) {
   /** @param {import("./api.js").Cost | null} cost */
-  const cost = (cost) => (cost ? `${rough(cost.distance_computations)} · ${rough(cost.speedup)}×` : "–");
+  const cost = (cost) => (cost ? `${whole(cost.distance_computations)} distances, ${rough(cost.speedup)}×` : "–");
   /** @param {AnalysisRow} row */
   const cells = (row) => {
     const apply = async () => {
       await changeCollection(name, { space: { alpha: row.alpha, similarity } });
       announceChange();
     };
-    const best = row.alpha === recommended_alpha;
-    const inUse = row.alpha === info?.space.alpha && similarity === info.space.similarity;
+    const best = row.alpha !== null && row.alpha === recommended_alpha;
+    const inUse =
+      similarity === (info?.space.similarity ?? null) && (row.alpha === null || row.alpha === info?.space.alpha);
     return [
-      el("b", {}, String(row.alpha), best && el("span", "badge", "Recommended")),
+      el("b", {}, String(row.alpha ?? "–"), best && el("span", "badge", "Recommended")),
       drawHistogram(row.histogram),
       rough(row.intrinsic_dimensionality),
       rough(row.mean_average_precision),

@@ -15,11 +15,11 @@
  * @typedef {{hits: Item[], truncated: boolean, stats: Stats}} Answer
  * @typedef {{ids: string[], pairs: {a: string, b: string, distance: number}[]}} Group
  * @typedef {{distance_computations: number, speedup: number}} Cost
- * @typedef {{alpha: number, intrinsic_dimensionality: number | null, mean_average_precision: number | null,
+ * @typedef {{alpha: number | null, intrinsic_dimensionality: number | null, mean_average_precision: number | null,
  *   histogram: {bin_width: number, counts: number[]}, triangle_violations: number, triangle: Cost | null,
  *   projection: Cost | null}} AnalysisRow
  * @typedef {{rows: AnalysisRow[], recommended_alpha: number | null, items: number, sampled_items: number,
- *   similarity: string}} Analysis
+ *   similarity: string | null}} Analysis
  * @typedef {{signal: AbortSignal, report: (done: number, total: number | null) => void}} Watcher
  */
 
