@@ -154,9 +154,14 @@ impl<'a> Refiner<'a> {
 
     /// Refines a range of the allowed rows, or of all rows.
     pub fn refine_all(&mut self, allowed: Option<&[u32]>, places: Range<usize>) {
-        match allowed {
-            None => places.for_each(|row| self.refine(row, |_| false)),
-            Some(allowed) => allowed[places].iter().for_each(|&row| self.refine(row as usize, |_| false)),
+        let row = |place: usize| allowed.map_or(place, |allowed| allowed[place] as usize);
+        // The CPU follows short descriptors by itself, but a signature is read an axis at a time.
+        let ahead = !places.is_empty() && self.words.row(row(places.start)).len() > 64;
+        for place in places.clone() {
+            if ahead && place + 1 < places.end {
+                self.prefetch(row(place + 1));
+            }
+            self.refine(row(place), |_| false);
         }
     }
 
