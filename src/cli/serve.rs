@@ -5,6 +5,7 @@ use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
@@ -47,6 +48,9 @@ pub struct ServeArgs {
     /// What a read must see of the writes on other replicas
     #[arg(long, env = "LOOKALIKE_CONSISTENCY", default_value = "strong")]
     consistency: Consistency,
+    /// When told to stop, fail /readyz but keep serving for this long, so that a load balancer can notice
+    #[arg(long, env = "LOOKALIKE_SHUTDOWN_DELAY", default_value = "0", value_name = "SECONDS")]
+    shutdown_delay: u16,
     /// The largest file or JSON value, in MiB
     #[arg(long, env = "LOOKALIKE_MAX_BODY_MB", default_value = "128", value_name = "MIB")]
     max_body_mb: NonZero<u32>,
@@ -128,7 +132,12 @@ async fn serve(args: ServeArgs) -> Result<()> {
     let router = http::router(App { catalog: catalog.clone(), access, budgets }, crate::console::router());
     let (simd, memory_mb) = (simd::name(simd::level()), memory >> 20);
     tracing::info!(simd, threads, memory_mb, "listening on http://{}", listener.local_addr()?);
-    http::serve(listener, router, stop).await;
+    let retire = async {
+        stop.await;
+        catalog.retire();
+        tokio::time::sleep(Duration::from_secs(args.shutdown_delay.into())).await;
+    };
+    http::serve(listener, router, retire).await;
     catalog.close().await;
     tracing::info!("stopped");
     Ok(())

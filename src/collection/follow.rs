@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use futures_util::TryStreamExt;
+use tokio::sync::{mpsc, oneshot};
 
 use super::generation::{Part, merge};
 use super::rows::Row;
@@ -18,7 +19,33 @@ pub(super) const SMALL: usize = 1024;
 /// Items read from the log become a segment whenever they reach this size.
 const SEGMENT_BYTES: usize = 32 << 20;
 
+pub(super) type Waiter = oneshot::Sender<Result<()>>;
+
 impl Collection {
+    /// Returns once every commit made before the call, by any replica, has been applied.
+    pub async fn sync(&self) -> Result<()> {
+        let (done, answer) = oneshot::channel();
+        self.syncs.send(done).await.map_err(|_| self.gone())?;
+        answer.await.map_err(|_| self.gone())?
+    }
+
+    /// Asks the follower to catch up, without waiting.
+    pub(super) fn nudge(&self) {
+        self.syncs.try_send(oneshot::channel().0).ok();
+    }
+
+    /// The follower task. It is apart from the writer, so that no read waits for a lock that another replica holds.
+    pub(super) async fn follow(self: Arc<Self>, mut syncs: mpsc::Receiver<Waiter>) {
+        while let Some(first) = syncs.recv().await {
+            let applying = self.applying.lock().await;
+            let waiters: Vec<_> = std::iter::successors(Some(first), |_| syncs.try_recv().ok()).collect();
+            let result = self.catch_up().await;
+            drop(applying);
+            waiters.into_iter().for_each(|waiter| drop(waiter.send(result.clone())));
+            self.fold_small_segments().await;
+        }
+    }
+
     /// Reads what the log has past the current generation, and applies it all at once.
     pub(super) async fn catch_up(self: &Arc<Self>) -> Result<()> {
         let (current, pool) = (self.generation(), &self.services.pools.write);

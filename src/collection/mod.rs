@@ -1,7 +1,8 @@
 //! Collections: their items, the writes that change them and the questions that are asked of them.
 //!
-//! A reader takes the current [`Generation`] and keeps it for its whole query. Only the collection's writer task
-//! changes which items a generation has, and only after the database has. The maintainer task regroups them.
+//! A reader takes the current [`Generation`] and keeps it for its whole query. Only the collection's writer and
+//! follower tasks change which items a generation has, in turn and only after the database has.
+//! The maintainer task regroups them.
 
 mod analysis;
 mod catalog;
@@ -66,10 +67,13 @@ pub struct Collection {
     current: ArcSwap<Generation>,
     /// Held while the next generation is made from the current one.
     advancing: Mutex<()>,
-    /// Whether the writer has caught up with the database at least once.
+    /// Held by the writer or the follower, from reading the log's position to applying what comes after it.
+    applying: tokio::sync::Mutex<()>,
+    /// Whether it has caught up with the database at least once.
     loaded: AtomicBool,
     dropped: AtomicBool,
     requests: mpsc::Sender<write::Request>,
+    syncs: mpsc::Sender<follow::Waiter>,
     upkeep: Mutex<maintain::Upkeep>,
     /// Wakes the maintainer.
     changed: Notify,

@@ -20,8 +20,7 @@ use crate::store::{Changes, Item, Record};
 const COMMIT_BYTES: usize = 16 << 20;
 
 pub(super) struct Request {
-    /// Without one, the request only waits for the writer to catch up.
-    edit: Option<Edit>,
+    edit: Edit,
     size: usize,
     /// Whether it reads the generation, and so must come first in its commit.
     first: bool,
@@ -154,16 +153,6 @@ impl Collection {
         .await
     }
 
-    /// Returns once every commit made before the call, by any replica, has been applied.
-    pub async fn sync(&self) -> Result<()> {
-        self.request(None, 0, false).await
-    }
-
-    /// Asks the writer to catch up, without waiting.
-    pub(super) fn nudge(&self) {
-        self.requests.try_send(Request { edit: None, size: 0, first: false, done: oneshot::channel().0 }).ok();
-    }
-
     async fn edit<T: Send + 'static>(
         &self,
         size: usize,
@@ -171,11 +160,11 @@ impl Collection {
         edit: impl FnOnce(&mut Draft) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let (sender, outcome) = oneshot::channel();
-        self.request(Some(Box::new(|draft| drop(sender.send(edit(draft))))), size, first).await?;
+        self.request(Box::new(|draft| drop(sender.send(edit(draft)))), size, first).await?;
         outcome.await.map_err(|_| self.gone())?
     }
 
-    async fn request(&self, edit: Option<Edit>, size: usize, first: bool) -> Result<()> {
+    async fn request(&self, edit: Edit, size: usize, first: bool) -> Result<()> {
         let (done, answer) = oneshot::channel();
         self.requests.send(Request { edit, size, first, done }).await.map_err(|_| self.gone())?;
         answer.await.map_err(|_| self.gone())?
@@ -198,15 +187,18 @@ impl Collection {
                 size += request.size;
                 batch.push(request);
             }
-            let edits: Vec<_> = batch.iter_mut().filter_map(|request| request.edit.take()).collect();
-            let result = if edits.is_empty() { self.catch_up().await } else { self.commit(edits).await };
-            batch.into_iter().for_each(|request| drop(request.done.send(result.clone())));
+            let (edits, waiters): (_, Vec<_>) = batch.into_iter().map(|request| (request.edit, request.done)).unzip();
+            let result = self.commit(edits).await;
+            waiters.into_iter().for_each(|waiter| drop(waiter.send(result.clone())));
             self.fold_small_segments().await;
         }
     }
 
     async fn commit(self: &Arc<Self>, edits: Vec<Edit>) -> Result<()> {
+        // A long catch-up is waited out here, where it holds up no other replica's writes.
+        drop(self.applying.lock().await);
         let transaction = self.services.store.begin(self.uuid).await?.ok_or_else(|| self.gone())?;
+        let _applying = self.applying.lock().await;
         if self.generation().position != Some(transaction.head().position) {
             self.catch_up().await?;
         }

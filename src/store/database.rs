@@ -33,12 +33,8 @@ impl Database {
         Self { reads: pool(6), updates: pool(4), dumps: pool(2), writes: pool(writers), backend }
     }
 
-    pub async fn begin_exclusive(&self, topic: &str) -> Result<Lease> {
-        Ok(self.writes.begin(&self.backend.begin_exclusive(topic)).await?.0)
-    }
-
     async fn begin_naming(&self, name: &str) -> Result<Lease> {
-        self.begin_exclusive(&format!("name {name}")).await
+        Ok(self.writes.begin(&self.backend.begin_exclusive(&format!("name {name}"))).await?.0)
     }
 
     fn pools(&self) -> [&Pool; 4] {

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use reqwest::Url;
 use sqlx::postgres::{PgConnectOptions, PgConnection, PgListener, PgPoolOptions};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection as _};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OnceCell};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
@@ -16,7 +16,7 @@ use super::Store;
 use super::backend::{BUSY, Backend, Connection, Dialect, Row, SILENT, UNREACHABLE, Value, bind, pending_migrations};
 use super::database::Database;
 use super::write::patiently;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 
 const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/postgres/0001_initial.sql")];
 
@@ -46,14 +46,18 @@ const CHANNEL: &str = "lookalike";
 const URL_PARAMETERS: &str =
     "sslmode sslrootcert sslcert sslkey host hostaddr port dbname user password application_name options";
 
-/// Connects to a `postgres://` URL, creating or migrating the schema as needed.
+/// Connects to a `postgres://` URL, creating or migrating the schema as needed. A server that is out of reach is no
+/// error yet: that is then done by the first connection that succeeds.
 pub async fn open_postgres(url: &str) -> Result<Arc<dyn Store>> {
     let options = parse_url(url)?;
     let (origin, changes) = (Uuid::new_v4().to_string(), Arc::new(Notify::new()));
     let listener = AbortOnDropHandle::new(tokio::spawn(listen(options.clone(), origin.clone(), changes.clone())));
-    let database = Database::new(Arc::new(Server { options, origin, changes, listener }), WRITERS);
-    patiently(|| migrate(&database)).await?;
-    Ok(Arc::new(database))
+    let server = Server { options, origin, changes, listener, migrated: OnceCell::new() };
+    let database = Database::new(Arc::new(server), WRITERS);
+    match patiently(|| database.heads()).await {
+        Err(error) if error.kind != Kind::Unavailable => Err(error),
+        _ => Ok(Arc::new(database)),
+    }
 }
 
 /// No part of the URL reaches a message, since a password with a stray `/` or `?` can end up in any of them.
@@ -78,24 +82,24 @@ fn parse_url(url: &str) -> Result<PgConnectOptions> {
     Ok(if options.get_application_name().is_some() { options } else { options.application_name("lookalike") })
 }
 
-async fn migrate(database: &Database) -> Result<()> {
-    let mut lease = database.begin_exclusive("migration").await?;
+async fn migrate(server: &Server, session: &mut Session) -> Result<()> {
+    session.run(&server.begin_exclusive("migration"), &[]).await?;
     let sql = "SELECT current_setting('server_encoding'), to_regclass('lookalike_schema') IS NOT NULL";
-    let facts = lease.run(sql, &[]).await?.remove(0);
+    let facts = session.run(sql, &[]).await?.remove(0);
     let encoding: &str = facts.get(0)?;
     if !matches!(encoding, "UTF8" | "SQL_ASCII") {
         let message = format!("the database's encoding is {encoding}; create it with ENCODING 'UTF8'");
         return Err(Error::invalid("invalid_database", message));
     }
     if !facts.get::<bool>(1)? {
-        lease.run("CREATE TABLE lookalike_schema (version bigint PRIMARY KEY)", &[]).await?;
+        session.run("CREATE TABLE lookalike_schema (version bigint PRIMARY KEY)", &[]).await?;
     }
-    let found = lease.run("SELECT coalesce(max(version), 0) FROM lookalike_schema", &[]).await?[0].get(0)?;
+    let found = session.run("SELECT coalesce(max(version), 0) FROM lookalike_schema", &[]).await?[0].get(0)?;
     let script = pending_migrations(&MIGRATIONS, found)?;
     if !script.is_empty() {
-        lease.run(&format!("{script} INSERT INTO lookalike_schema VALUES ({})", MIGRATIONS.len()), &[]).await?;
+        session.run(&format!("{script} INSERT INTO lookalike_schema VALUES ({})", MIGRATIONS.len()), &[]).await?;
     }
-    lease.finish("COMMIT").await
+    session.run("COMMIT", &[]).await.map(drop)
 }
 
 async fn listen(options: PgConnectOptions, origin: String, changes: Arc<Notify>) {
@@ -137,6 +141,7 @@ struct Server {
     origin: String,
     changes: Arc<Notify>,
     listener: AbortOnDropHandle<()>,
+    migrated: OnceCell<()>,
 }
 
 #[async_trait]
@@ -158,6 +163,7 @@ impl Backend for Server {
         let inner = within(DEADLINE, self.options.connect()).await?;
         let mut session = Session { inner, interrupted: false, sent: 0 };
         session.run(SESSION, &[]).await?;
+        self.migrated.get_or_try_init(|| migrate(self, &mut session)).await?;
         Ok(Box::new(session))
     }
 

@@ -7,4 +7,7 @@ mod harness;
 mod items;
 mod model;
 mod openapi;
+#[path = "../postgres/mod.rs"]
+mod postgres;
 mod queries;
+mod replicas;

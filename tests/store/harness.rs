@@ -9,25 +9,15 @@ use futures_util::TryStreamExt;
 use lookalike::error::Result;
 use lookalike::store::{Changes, Item, Position, Record, Store, Update, open_postgres, open_sqlite};
 use reqwest::Url;
-use sqlx::{AssertSqlSafe, Connection, PgConnection, Row, SqliteConnection};
+use sqlx::{AssertSqlSafe, Connection, Row, SqliteConnection};
 use tempfile::TempDir;
 use uuid::Uuid;
+
+use crate::postgres;
 
 pub enum Place {
     Sqlite(TempDir),
     Postgres(Url),
-}
-
-fn admin_url() -> Url {
-    let url = std::env::var("LOOKALIKE_TEST_DATABASE_URL");
-    url.expect("set LOOKALIKE_TEST_DATABASE_URL to a server where tests may create databases").parse().unwrap()
-}
-
-async fn on_postgres(url: &Url, sql: &str) -> Option<i64> {
-    let mut connection = PgConnection::connect(url.as_str()).await.unwrap();
-    let rows = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap();
-    connection.close().await.unwrap();
-    rows.first().map(|row| row.get(0))
 }
 
 impl Place {
@@ -36,12 +26,7 @@ impl Place {
     }
 
     pub async fn postgres() -> Self {
-        let (mut url, name) = (admin_url(), format!("lookalike_test_{}", Uuid::new_v4().simple()));
-        // A collation that is not byte order, as most real databases have.
-        let options = "TEMPLATE template0 ENCODING 'UTF8' LOCALE_PROVIDER icu ICU_LOCALE 'en'";
-        on_postgres(&url, &format!("CREATE DATABASE {name} {options}")).await;
-        url.set_path(&name);
-        Self::Postgres(url)
+        Self::Postgres(postgres::create_database().await)
     }
 
     pub fn file(&self) -> PathBuf {
@@ -68,7 +53,7 @@ impl Place {
     /// Runs SQL behind the store's back, and returns the first number it gives.
     pub async fn sql(&self, sql: &str) -> Option<i64> {
         if let Self::Postgres(url) = self {
-            return on_postgres(url, sql).await;
+            return postgres::run(url, sql).await;
         }
         let mut connection = SqliteConnection::connect(self.file().to_str().unwrap()).await.unwrap();
         let rows = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap();
@@ -82,7 +67,7 @@ impl Place {
 
     pub async fn remove(self) {
         if let Self::Postgres(url) = self {
-            on_postgres(&admin_url(), &format!("DROP DATABASE {} WITH (FORCE)", &url.path()[1..])).await;
+            postgres::drop_database(&url).await;
         }
     }
 }

@@ -3,5 +3,7 @@
 mod archive;
 mod conformance;
 mod harness;
+#[path = "../postgres/mod.rs"]
 mod postgres;
+mod replicas;
 mod sqlite;

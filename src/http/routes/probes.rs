@@ -29,7 +29,7 @@ pub async fn readyz(app: State) -> Result<Json<Health>> {
     if app.catalog.is_ready() {
         return Ok(livez().await);
     }
-    Err(Error::unavailable("not_ready", "this server is catching up with its database, or cannot reach it"))
+    Err(Error::unavailable("not_ready", "this server is catching up, cannot reach its database, or is stopping"))
 }
 
 /// Metrics for Prometheus

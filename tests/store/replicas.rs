@@ -6,53 +6,15 @@ use std::time::Duration;
 use futures_util::future::{join_all, poll_immediate};
 use lookalike::error::Kind;
 use lookalike::store::{Store, open_postgres};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::watch;
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::harness::{Place, commit, create, dump, in_time, put, record};
+use crate::postgres::{Link, Relay};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Link {
-    Up,
-    /// Closes connections, as a stopped server does.
-    Down,
-    /// Keeps connections open and never passes another byte on them.
-    Silent,
-}
-
-/// A replica that reaches the test's database through a relay on loopback.
-struct Relayed {
-    store: Arc<dyn Store>,
-    link: watch::Sender<Link>,
-    _relay: AbortOnDropHandle<()>,
-}
-
-impl Relayed {
-    async fn open(place: &Place) -> Self {
-        let mut url = place.url().clone();
-        let server = url.socket_addrs(|| Some(5432)).unwrap();
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        url.set_host(Some("127.0.0.1")).unwrap();
-        url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
-        let (link, state) = watch::channel(Link::Up);
-        let relay = tokio::spawn(async move {
-            while let Ok((mut near, _)) = listener.accept().await {
-                let (mut far, mut state) = (TcpStream::connect(&*server).await.unwrap(), state.clone());
-                tokio::spawn(async move {
-                    let silent = tokio::select! {
-                        biased;
-                        link = state.wait_for(|link| *link != Link::Up) => link.is_ok_and(|link| *link == Link::Silent),
-                        _ = tokio::io::copy_bidirectional(&mut near, &mut far) => false,
-                    };
-                    if silent {
-                        std::future::pending::<()>().await;
-                    }
-                });
-            }
-        });
-        Self { store: open_postgres(url.as_str()).await.unwrap(), link, _relay: AbortOnDropHandle::new(relay) }
-    }
+/// A replica that reaches the test's database through a relay.
+async fn relayed(place: &Place) -> (Relay, Arc<dyn Store>) {
+    let relay = Relay::to(place.url()).await;
+    let store = open_postgres(relay.url.as_str()).await.unwrap();
+    (relay, store)
 }
 
 #[tokio::test]
@@ -91,20 +53,20 @@ async fn replicas_migrate_together_and_refuse_a_newer_schema() {
 #[ignore = "needs PostgreSQL"]
 async fn a_replica_recovers_from_a_restart_and_listens_again() {
     let place = Place::postgres().await;
-    let (replica, other) = (Relayed::open(&place).await, place.open().await);
-    let store = &*replica.store;
+    let ((relay, replica), other) = (relayed(&place).await, place.open().await);
+    let store = &*replica;
     in_time(store.changed()).await;
     let uuid = create(store, "c").await;
     let transaction = store.begin(uuid).await.unwrap().unwrap();
     dump(store, uuid).await;
 
-    replica.link.send_replace(Link::Down);
+    relay.set(Link::Down);
     assert_eq!(store.head("c").await.unwrap_err().kind, Kind::Unavailable);
     let lost = transaction.commit(Arc::new(put([record("lost", 1, None)]))).await;
     assert_eq!(lost.unwrap_err().kind, Kind::Unavailable);
     poll_immediate(store.changed()).await;
 
-    replica.link.send_replace(Link::Up);
+    relay.set(Link::Up);
     // This one's idle connection died unnoticed.
     assert_eq!(dump(store, uuid).await, []);
     in_time(store.changed()).await;
@@ -119,19 +81,19 @@ async fn a_replica_recovers_from_a_restart_and_listens_again() {
 #[ignore = "needs PostgreSQL"]
 async fn a_cut_off_replica_loses_its_lock_and_a_slow_one_keeps_it() {
     let place = Place::postgres().await;
-    let (replica, other) = (Relayed::open(&place).await, place.open().await);
-    let store = &*replica.store;
+    let ((relay, replica), other) = (relayed(&place).await, place.open().await);
+    let store = &*replica;
     let (uuid, slow_uuid) = (create(store, "c").await, create(store, "slow").await);
     let slow = other.begin(slow_uuid).await.unwrap().unwrap();
     let stranded = store.begin(uuid).await.unwrap().unwrap();
 
-    replica.link.send_replace(Link::Silent);
+    relay.set(Link::Silent);
     // Were these to time out in turn, they would take far longer than `in_time` allows.
     let reads = join_all((0..1000).map(|_| store.head("c")));
     let (reads, _) = in_time(async { tokio::join!(reads, commit(&*other, uuid, put([record("a", 1, None)]))) }).await;
     assert!(reads.into_iter().all(|read| read.unwrap_err().kind == Kind::Unavailable));
 
-    replica.link.send_replace(Link::Up);
+    relay.set(Link::Up);
     let lost = stranded.commit(Arc::new(put([record("lost", 1, None)]))).await;
     assert_eq!(lost.unwrap_err().kind, Kind::Unavailable);
     assert_eq!(dump(store, uuid).await, [record("a", 1, None)]);

@@ -1,8 +1,10 @@
 //! The collections of a server, kept in step with the database.
 
+mod watch;
+
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
@@ -19,10 +21,9 @@ use crate::error::{Error, Kind, Result};
 use crate::store::Head;
 use crate::store::folder::Folder;
 
-const POLL: Duration = Duration::from_secs(1);
 const TIDY_EVERY: Duration = Duration::from_secs(60);
-/// Writes that may wait for one collection's writer.
-const WRITE_QUEUE: usize = 4096;
+/// Requests that may wait for one collection's writer, and for its follower.
+const QUEUE: usize = 4096;
 
 /// What a read on one replica must see of the writes on others.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -38,9 +39,13 @@ pub struct Catalog {
     /// Whether each read must first ask the database for the newest version.
     checks_reads: bool,
     open: RwLock<BTreeMap<String, Arc<Collection>>>,
-    /// Held from reading a head to acting on it, so that an older view never undoes a newer one.
-    reconciling: tokio::sync::Mutex<()>,
+    /// For each name, a lock that is held from reading its head to acting on it, so that an older view never undoes
+    /// a newer one.
+    reconciling: Mutex<BTreeMap<String, Weak<tokio::sync::Mutex<()>>>>,
+    /// Whether the database has ever said which collections there are.
+    listed: AtomicBool,
     ready: AtomicBool,
+    retiring: AtomicBool,
     untidy: Notify,
     closed: CancellationToken,
     tasks: TaskTracker,
@@ -53,15 +58,21 @@ impl Catalog {
             checks_reads: services.store.is_shared() && consistency == Consistency::Strong,
             services: Arc::new(services),
             open: RwLock::default(),
-            reconciling: tokio::sync::Mutex::default(),
+            reconciling: Mutex::default(),
+            listed: AtomicBool::new(false),
             ready: AtomicBool::new(false),
+            retiring: AtomicBool::new(false),
             untidy: Notify::new(),
             closed: CancellationToken::new(),
             tasks: TaskTracker::new(),
         });
         std::fs::create_dir_all(&catalog.services.snapshots)?;
-        catalog.refresh().await?;
-        catalog.remove_stray_folders()?;
+        match catalog.refresh().await {
+            Ok(_) => catalog.remove_stray_folders()?,
+            // A replica may start before its database. It answers probes meanwhile, and `watch` keeps trying.
+            Err(error) if error.kind == Kind::Unavailable && catalog.services.store.is_shared() => {}
+            Err(error) => return Err(error),
+        }
         catalog.tasks.spawn(catalog.closed.clone().run_until_cancelled_owned(catalog.clone().watch()));
         catalog.tasks.spawn(catalog.closed.clone().run_until_cancelled_owned(catalog.clone().tidy()));
         Ok(catalog)
@@ -69,7 +80,12 @@ impl Catalog {
 
     /// Whether this replica has caught up, and can answer reads as consistently as it was told to.
     pub fn is_ready(&self) -> bool {
-        self.ready.load(Ordering::Acquire)
+        self.ready.load(Ordering::Acquire) && !self.retiring.load(Ordering::Acquire)
+    }
+
+    /// Stops being ready, so that a load balancer sends no more requests. Those that still come are served.
+    pub fn retire(&self) {
+        self.retiring.store(true, Ordering::Release);
     }
 
     /// The collections as this replica knows them, without asking the database.
@@ -78,15 +94,13 @@ impl Catalog {
     }
 
     pub async fn list(self: &Arc<Self>) -> Result<Vec<Arc<Collection>>> {
-        if self.checks_reads {
-            self.refresh().await?;
-        }
-        let known = self.known();
-        let behind = known.iter().filter(|collection| self.checks_reads || !collection.is_loaded());
-        for result in join_all(behind.map(|collection| collection.sync())).await {
-            result.or_else(|error| if error.kind == Kind::NotFound { Ok(()) } else { Err(error) })?;
-        }
-        Ok(known)
+        let asks = self.checks_reads || !self.listed.load(Ordering::Acquire);
+        let behind = if asks { self.refresh().await? } else { vec![] };
+        let current = async |known: Arc<Collection>| match known.is_loaded() && !behind.contains(&known.name) {
+            true => Ok(Some(known)),
+            false => self.find(&known.name).await,
+        };
+        Ok(try_join_all(self.known().into_iter().map(current)).await?.into_iter().flatten().collect())
     }
 
     pub async fn get(self: &Arc<Self>, name: &str) -> Result<Arc<Collection>> {
@@ -96,18 +110,25 @@ impl Catalog {
     /// The collection, with every write applied that a read must see.
     pub async fn find(self: &Arc<Self>, name: &str) -> Result<Option<Arc<Collection>>> {
         check_name(name)?;
-        let mut known = self.open.read().get(name).cloned();
+        let mut known = self.named(name);
         let mut current = known.as_ref().is_some_and(|collection| collection.is_loaded());
         if self.checks_reads || (known.is_none() && self.services.store.is_shared()) {
             let head = self.services.store.head(name).await?;
             current &=
                 known.as_ref().and_then(|known| known.generation().position) == head.as_ref().map(|h| h.position);
             if known.as_ref().map(|known| known.uuid) != head.map(|head| head.uuid) {
-                (known, current) = (self.change(name, async |_| Ok(())).await?.1, false);
+                (known, current) = (self.adopt(name).await?, false);
             }
         }
-        if let Some(collection) = known.as_ref().filter(|_| !current) {
-            collection.sync().await?;
+        while let Some(collection) = known.clone().filter(|_| !current) {
+            let Err(error) = collection.sync().await else { break };
+            // A restore may have replaced it just now, and then the name was never free.
+            if error.kind == Kind::NotFound {
+                known = self.adopt(name).await?;
+            }
+            if known.as_ref().is_some_and(|known| known.uuid == collection.uuid) {
+                return Err(error);
+            }
         }
         Ok(known)
     }
@@ -150,33 +171,35 @@ impl Catalog {
     ) -> Result<(T, Option<Arc<Collection>>)> {
         let (this, name) = (self.clone(), name.to_owned());
         let change = async move {
-            let _reconciling = this.reconciling.lock().await;
             let outcome = act(this.services.store.clone()).await;
-            let collection = this.reconcile(&name, this.services.store.head(&name).await?).await?;
+            let collection = this.reconcile(&name).await?;
             Ok((outcome?, collection))
         };
         self.tasks.spawn(change).await.map_err(|error| Error::internal(error.to_string()))?
     }
 
-    async fn refresh(&self) -> Result<()> {
-        let _reconciling = self.reconciling.lock().await;
-        let mut heads: BTreeMap<_, _> = self.open.read().keys().map(|name| (name.clone(), None)).collect();
-        heads.extend(self.services.store.heads().await?.into_iter().map(|head| (head.name.clone(), Some(head))));
-        for (name, head) in heads {
-            self.reconcile(&name, head).await?;
-        }
-        Ok(())
+    /// Makes this replica agree with the database about which collection has `name`.
+    async fn adopt(self: &Arc<Self>, name: &str) -> Result<Option<Arc<Collection>>> {
+        Ok(self.change(name, async |_| Ok(())).await?.1)
     }
 
-    async fn reconcile(&self, name: &str, head: Option<Head>) -> Result<Option<Arc<Collection>>> {
-        let known = self.open.read().get(name).cloned();
-        if let (Some(known), Some(head)) = (&known, &head)
-            && known.uuid == head.uuid
-        {
-            if known.generation().position != Some(head.position) {
-                known.nudge();
-            }
-            return Ok(Some(known.clone()));
+    fn named(&self, name: &str) -> Option<Arc<Collection>> {
+        self.open.read().get(name).cloned()
+    }
+
+    fn lock_of(&self, name: &str) -> Arc<tokio::sync::Mutex<()>> {
+        let mut locks = self.reconciling.lock();
+        locks.retain(|_, lock| lock.strong_count() > 0);
+        let lock = locks.get(name).and_then(Weak::upgrade).unwrap_or_default();
+        locks.insert(name.to_owned(), Arc::downgrade(&lock));
+        lock
+    }
+
+    async fn reconcile(&self, name: &str) -> Result<Option<Arc<Collection>>> {
+        let _reconciling = self.lock_of(name).lock_owned().await;
+        let (known, head) = (self.named(name), self.services.store.head(name).await?);
+        if known.as_ref().map(|known| known.uuid) == head.as_ref().map(|head| head.uuid) {
+            return Ok(known);
         }
         let new = match head {
             Some(head) => Some(self.start(head).await?),
@@ -205,7 +228,7 @@ impl Catalog {
             Ok((folder, Loaded { generation: Generation { position: None, setup, parts: vec![] }, churn: 0 }))
         };
         let (folder, Loaded { generation, churn }) = self.services.pools.write.run(load).await?;
-        let (requests, queue) = mpsc::channel(WRITE_QUEUE);
+        let ((requests, queue), (syncs, waiters)) = (mpsc::channel(QUEUE), mpsc::channel(QUEUE));
         let collection = Arc::new(Collection {
             name,
             uuid,
@@ -214,35 +237,19 @@ impl Catalog {
             upkeep: Mutex::new(Upkeep::new(churn, (Instant::now(), generation.position))),
             current: ArcSwap::from_pointee(generation),
             advancing: Mutex::default(),
+            applying: tokio::sync::Mutex::default(),
             loaded: AtomicBool::new(false),
             dropped: AtomicBool::new(false),
             requests,
+            syncs,
             changed: Notify::new(),
             closed: self.closed.child_token(),
         });
         self.tasks.spawn(collection.clone().write(queue));
+        self.tasks.spawn(collection.closed.clone().run_until_cancelled_owned(collection.clone().follow(waiters)));
         self.tasks.spawn(collection.closed.clone().run_until_cancelled_owned(collection.clone().maintain()));
         collection.nudge();
         Ok(collection)
-    }
-
-    /// Follows the other replicas, and keeps `ready` true to the facts.
-    async fn watch(self: Arc<Self>) {
-        loop {
-            let mut result = self.refresh().await;
-            if result.is_ok() && !self.is_ready() {
-                result = try_join_all(self.known().iter().map(|collection| collection.sync())).await.map(drop);
-            }
-            match result {
-                Ok(()) if !self.services.store.is_shared() => return self.ready.store(true, Ordering::Release),
-                Ok(()) => self.ready.store(true, Ordering::Release),
-                Err(error) => {
-                    tracing::warn!(%error, "cannot follow the database");
-                    self.ready.fetch_and(!self.checks_reads, Ordering::AcqRel);
-                }
-            }
-            tokio::time::timeout(POLL, self.services.store.changed()).await.ok();
-        }
     }
 
     async fn tidy(self: Arc<Self>) {
