@@ -2,7 +2,7 @@
 
 use utoipa::OpenApi as _;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, OpenApi, Ref, RefOr, ResponseBuilder};
+use utoipa::openapi::{Content, OpenApi, Ref, RefOr, ResponseBuilder, Schema};
 
 use super::error::ErrorBody;
 
@@ -28,7 +28,13 @@ pub fn outline() -> OpenApi {
 /// Adds the key, and the one error shape to every route.
 pub fn complete(mut document: OpenApi) -> OpenApi {
     let scheme = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("key", scheme);
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("key", scheme);
+    for name in components.schemas.values().flat_map(extended).collect::<Vec<_>>() {
+        if let Some(RefOr::T(Schema::Object(object))) = components.schemas.get_mut(&name) {
+            object.additional_properties = None;
+        }
+    }
     let failure = ResponseBuilder::new()
         .description("A failure: 400, 401, 403, 404, 405, 408, 409, 413, 415, 503 with `Retry-After`, or 507")
         .content("application/json", Content::new(Some(Ref::from_schema_name("Error"))))
@@ -41,4 +47,18 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
         }
     }
     document
+}
+
+/// The schemas to which this one adds fields, such as a variant's `kind`. They must not forbid unknown fields, or
+/// no value would be valid.
+fn extended(schema: &RefOr<Schema>) -> Vec<String> {
+    let name = |part: &RefOr<Schema>| match part {
+        RefOr::Ref(reference) => reference.ref_location.rsplit('/').next().map(str::to_owned),
+        RefOr::T(_) => None,
+    };
+    match schema {
+        RefOr::T(Schema::OneOf(variants)) => variants.items.iter().flat_map(extended).collect(),
+        RefOr::T(Schema::AllOf(parts)) => parts.items.iter().filter_map(name).collect(),
+        _ => vec![],
+    }
 }
