@@ -11,7 +11,7 @@ pub struct Pools {
     pub search: Pool,
     /// Queries that bring a file to decode, or much JSON to parse.
     pub query_files: Pool,
-    /// Parsing and decoding of uploads. The upload budget bounds its queue.
+    /// Parsing and decoding of uploads. Uploads are refused before they start, so that none fails halfway.
     pub extract: Pool,
     /// Duplicates and analysis.
     pub survey: Pool,

@@ -19,6 +19,9 @@ use crate::pool::Pools;
 use crate::space::simd;
 use crate::store;
 
+/// For the last snapshots, after the time that running requests get.
+const CLOSING: Duration = Duration::from_secs(4);
+
 #[derive(Args)]
 pub struct ServeArgs {
     /// The address to listen on. Any but loopback needs an admin key
@@ -79,6 +82,8 @@ pub fn run(args: ServeArgs) -> Result<()> {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
         LogFormat::Json => logs.json().flatten_event(true).init(),
     }
+    #[cfg(target_os = "linux")]
+    allow_more_connections();
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(serve(args));
     runtime.shutdown_background();
@@ -120,9 +125,14 @@ async fn serve(args: ServeArgs) -> Result<()> {
             None => store::open_sqlite(&args.data_dir.join("lookalike.db")).await?,
         };
         let models = Models { given: None, cache: args.data_dir.join("models") };
-        let services =
-            Services { store, pools: Pools::new(threads)?, models, snapshots: args.data_dir.join("snapshots") };
-        Catalog::open(services, args.consistency).await
+        let (pools, snapshots) = (Pools::new(threads)?, args.data_dir.join("snapshots"));
+        let catalog =
+            Catalog::open(Services { store: store.clone(), pools, models, snapshots }, args.consistency).await;
+        if catalog.is_err() {
+            // This removes SQLite's side files, so that a refused folder is left as it was.
+            store.close().await;
+        }
+        catalog
     };
     let catalog = tokio::select! {
         catalog = open => catalog?,
@@ -138,7 +148,9 @@ async fn serve(args: ServeArgs) -> Result<()> {
         tokio::time::sleep(Duration::from_secs(args.shutdown_delay.into())).await;
     };
     http::serve(listener, router, retire).await;
-    catalog.close().await;
+    if tokio::time::timeout(CLOSING, catalog.close()).await.is_err() {
+        tracing::warn!("no time for a last snapshot; the next start reads more from the database");
+    }
     tracing::info!("stopped");
     Ok(())
 }
@@ -160,6 +172,18 @@ fn lock(folder: &Path) -> Result<File> {
             )
         }
         Err(TryLockError::Error(error)) => Err(error).with_context(unusable),
+    }
+}
+
+/// Under the usual soft limit of 1,024 files, a flood of clients would leave none for probes or the database.
+#[cfg(target_os = "linux")]
+fn allow_more_connections() {
+    let mut files = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both calls take a pointer to a live `rlimit`, and keep nothing.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut files) == 0 {
+            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: files.rlim_max, ..files });
+        }
     }
 }
 

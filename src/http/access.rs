@@ -98,7 +98,11 @@ impl Access {
         Some(blake3::keyed_hash(self.admin?.as_bytes(), format!("{collection}\n{id}\n{expires}").as_bytes()))
     }
 
-    pub(super) fn role(&self, headers: &HeaderMap) -> Result<Role> {
+    pub(super) fn check_admin(&self, headers: &HeaderMap) -> Result<()> {
+        if self.role(headers)? == Role::Admin { Ok(()) } else { Err(needs_admin("this call")) }
+    }
+
+    fn role(&self, headers: &HeaderMap) -> Result<Role> {
         let Some(admin) = self.admin else { return Ok(Role::Admin) };
         let sent = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let sent = sent.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
@@ -110,7 +114,7 @@ impl Access {
         }
     }
 
-    pub(super) fn check_searchable(&self, role: Role, collection: &str) -> Result<()> {
+    fn check_searchable(&self, role: Role, collection: &str) -> Result<()> {
         if role == Role::Admin || self.searchable.is_empty() || self.searchable.iter().any(|name| name == collection) {
             return Ok(());
         }

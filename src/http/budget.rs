@@ -1,15 +1,19 @@
-//! Admits request bodies by their bytes, so that together they fit in memory.
+//! Admits request bodies by their bytes, and streams by their number, so that together they fit in memory.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
 
 use crate::error::{Error, Result};
 
 /// Bodies this small are not counted, so that ordinary queries never wait.
-const FREE: usize = 32 << 10;
+pub const FREE: usize = 32 << 10;
 const UNIT: usize = 1 << 10;
+/// What a stream holds besides its reservations: buffers, small lots or a page of items.
+const STREAM_BYTES: usize = 4 << 20;
+const FEWEST_STREAMS: usize = 16;
 const MOST_WAITING: usize = 512;
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
@@ -17,34 +21,48 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 pub struct Budgets {
     pub(super) uploads: Budget,
     pub(super) queries: Budget,
+    streams: Arc<Semaphore>,
+    waiting_streams: Semaphore,
 }
 
 impl Budgets {
     /// `memory` is what the process may use in all, and `max_body` the limit on one file or JSON value.
     pub fn new(memory: usize, max_body: usize) -> Self {
-        Self { uploads: Budget::new(memory / 8, max_body), queries: Budget::new(memory / 12, max_body) }
+        Self {
+            uploads: Budget::new(memory / 8, max_body),
+            queries: Budget::new(memory / 12, max_body),
+            streams: Arc::new(Semaphore::new(FEWEST_STREAMS.max(memory / 8 / STREAM_BYTES))),
+            waiting_streams: Semaphore::new(MOST_WAITING),
+        }
+    }
+
+    /// Room for a body or an answer of any length, of which `places` × 4 MiB may be in memory at a time.
+    pub(super) async fn stream(&self, places: u32) -> Result<OwnedSemaphorePermit> {
+        wait(&self.waiting_streams, self.streams.clone().acquire_many_owned(places)).await
     }
 }
 
 #[derive(Clone)]
 pub struct Budget {
     units: Arc<Semaphore>,
+    /// Lets one body at a time finish without room. Otherwise bodies of unknown length could each hold a part of the
+    /// budget and wait for the rest.
+    overdraft: Arc<Semaphore>,
     waiting: Arc<Semaphore>,
     total: usize,
-    /// The most that one body may have.
+    /// The most that one file or JSON value may have.
     pub limit: usize,
 }
 
 impl Budget {
     fn new(bytes: usize, max_body: usize) -> Self {
         let total = (bytes / UNIT).clamp(1, u32::MAX as usize);
-        let (units, waiting) = (Arc::new(Semaphore::new(total)), Arc::new(Semaphore::new(MOST_WAITING)));
-        Self { units, waiting, total, limit: max_body.min(total * UNIT) }
+        let [units, overdraft, waiting] = [total, 1, MOST_WAITING].map(|permits| Arc::new(Semaphore::new(permits)));
+        Self { units, overdraft, waiting, total, limit: max_body.min(total * UNIT) }
     }
 
-    /// Room for a body that takes `factor` times its size once parsed.
-    pub fn reservation(&self, factor: usize) -> Reservation {
-        Reservation { budget: self.clone(), factor, held: None }
+    pub fn reservation(&self) -> Reservation {
+        Reservation { budget: self.clone(), held: None, overdraft: None }
     }
 
     pub fn used_bytes(&self) -> usize {
@@ -54,35 +72,72 @@ impl Budget {
 
 pub struct Reservation {
     budget: Budget,
-    factor: usize,
     held: Option<OwnedSemaphorePermit>,
+    overdraft: Option<OwnedSemaphorePermit>,
 }
 
 impl Reservation {
-    /// Grows to cover a body of `bytes`, waiting briefly for room.
-    pub async fn cover(&mut self, bytes: usize) -> Result<()> {
-        let Budget { units, waiting, total, limit } = &self.budget;
-        if bytes > *limit {
+    /// Refuses a file or JSON value that is past the limit.
+    pub fn check(&self, bytes: usize) -> Result<()> {
+        let limit = self.budget.limit;
+        if bytes > limit {
             return Err(Error::too_large(format!("one file or JSON value may be {limit} bytes ({} MiB)", limit >> 20)));
-        }
-        let held = self.held.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
-        let missing = (bytes.saturating_sub(FREE) * self.factor).div_ceil(UNIT).min(*total).saturating_sub(held);
-        if missing == 0 {
-            return Ok(());
-        }
-        let busy = || Error::unavailable("overloaded", "too many uploads are in progress; try again shortly");
-        let _place = waiting.try_acquire().map_err(|_| busy())?;
-        let more = tokio::time::timeout(LONGEST_WAIT, units.clone().acquire_many_owned(missing as u32)).await;
-        let more = more.ok().and_then(Result::ok).ok_or_else(busy)?;
-        match &mut self.held {
-            Some(held) => held.merge(more),
-            None => self.held = Some(more),
         }
         Ok(())
     }
 
+    /// About the memory that parsing `json` takes besides its text, which for `[{},{},…]` is 200 times as much.
+    /// Marks inside strings are counted too, since telling them apart would be far slower.
+    pub fn parsing_cost(&self, json: &[u8]) -> Result<usize> {
+        if json.len() <= FREE {
+            return Ok(0);
+        }
+        let costs = [(b',', 32), (b'"', 16), (b'[', 64), (b'{', 640)];
+        let cost: usize = costs.into_iter().map(|(mark, cost)| cost * memchr::memchr_iter(mark, json).count()).sum();
+        let (needed, limit) = (json.len() + cost, self.budget.total * UNIT);
+        if cost > FREE && needed > limit {
+            let (needed, limit) = (needed.div_ceil(1 << 20), limit >> 20);
+            let message = format!("parsing this JSON needs about {needed} MiB of memory, and the limit is {limit} MiB");
+            return Err(Error::too_large(message + "; send fewer values at a time"));
+        }
+        Ok(cost)
+    }
+
+    /// Grows to cover `bytes` of memory, waiting briefly for room.
+    pub async fn cover(&mut self, bytes: usize) -> Result<()> {
+        let Budget { units, overdraft, waiting, total, .. } = &self.budget;
+        let held = self.held.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
+        let missing = bytes.saturating_sub(FREE).div_ceil(UNIT).min(*total).saturating_sub(held);
+        if missing == 0 || self.overdraft.is_some() {
+            return Ok(());
+        }
+        let more = units.clone().acquire_many_owned(missing as u32);
+        let Some(held) = &mut self.held else {
+            self.held = Some(wait(waiting, more).await?);
+            return Ok(());
+        };
+        let either = async {
+            tokio::select! {
+                biased;
+                more = more => more.map(|more| held.merge(more)),
+                turn = overdraft.clone().acquire_owned() => turn.map(|turn| self.overdraft = Some(turn)),
+            }
+        };
+        // Those that hold room are few enough, and would waste what they have sent if a full queue refused them.
+        timeout(LONGEST_WAIT, either).await.ok().and_then(Result::ok).ok_or_else(busy)
+    }
+
     /// Hands over what is held, and starts again from nothing.
     pub fn take(&mut self) -> Self {
-        Self { budget: self.budget.clone(), factor: self.factor, held: self.held.take() }
+        std::mem::replace(self, self.budget.reservation())
     }
+}
+
+async fn wait<T, E>(queue: &Semaphore, room: impl Future<Output = Result<T, E>>) -> Result<T> {
+    let _place = queue.try_acquire().map_err(|_| busy())?;
+    timeout(LONGEST_WAIT, room).await.ok().and_then(Result::ok).ok_or_else(busy)
+}
+
+pub fn busy() -> Error {
+    Error::unavailable("overloaded", "too many uploads or downloads are in progress; try again shortly")
 }

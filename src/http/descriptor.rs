@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
 use bytes::Bytes;
+use serde::de::Visitor;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -73,13 +74,26 @@ pub struct Base64(pub Bytes);
 
 impl<'de> Deserialize<'de> for Base64 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut text = String::deserialize(deserializer)?.into_bytes();
-        // The `base64` command wraps its lines, and browsers give data URLs.
-        text.retain(|byte| !byte.is_ascii_whitespace());
-        let start =
-            text.starts_with(b"data:").then(|| memchr::memchr(b',', &text)).flatten().map_or(0, |comma| comma + 1);
-        let bytes = STANDARD_PAD_INDIFFERENT.decode(&text[start..]);
-        bytes.map(|bytes| Self(bytes.into())).map_err(|error| serde::de::Error::custom(format!("not base64: {error}")))
+        deserializer.deserialize_str(Base64Visitor)
+    }
+}
+
+/// Decodes from the body itself, so that a large file is not copied first.
+struct Base64Visitor;
+
+impl Visitor<'_> for Base64Visitor {
+    type Value = Base64;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a string in base64")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Base64, E> {
+        // Browsers give data URLs, and the `base64` command wraps its lines.
+        let text = text.strip_prefix("data:").and_then(|url| url.split_once(',')).map_or(text, |(_, data)| data);
+        let decode = |text: &str| STANDARD_PAD_INDIFFERENT.decode(text);
+        let bytes = decode(text).or_else(|_| decode(&text.split_ascii_whitespace().collect::<String>()));
+        bytes.map(|bytes| Base64(bytes.into())).map_err(|error| E::custom(format!("not base64: {error}")))
     }
 }
 

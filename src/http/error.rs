@@ -28,8 +28,17 @@ impl From<Error> for ErrorBody {
             tracing::error!(cause = ?message, "a request failed");
             message = "the server failed; its log has the cause under this request's id".into();
         }
-        Self { code, message, field }
+        Self { code, message: shorten(message), field: field.map(shorten) }
     }
+}
+
+/// A message can quote input of any length, and says what was expected after that.
+fn shorten(text: String) -> String {
+    const KEPT: usize = 400;
+    if text.len() <= 2 * KEPT {
+        return text;
+    }
+    format!("{}…{}", &text[..text.floor_char_boundary(KEPT)], &text[text.ceil_char_boundary(text.len() - KEPT)..])
 }
 
 impl IntoResponse for Error {

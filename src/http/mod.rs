@@ -3,8 +3,10 @@
 mod access;
 mod body;
 mod budget;
+mod chunks;
 mod descriptor;
 mod error;
+mod form;
 mod observe;
 mod openapi;
 mod params;

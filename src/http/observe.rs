@@ -21,6 +21,10 @@ pub fn record_metrics() -> &'static PrometheusHandle {
     HANDLE.get_or_init(|| {
         let builder = PrometheusBuilder::new().set_buckets(&BUCKETS);
         let handle = builder.and_then(PrometheusBuilder::install_recorder).expect("this is the only recorder");
+        // A counter that appears only with its first event would hide that event from `rate`.
+        for name in ["lookalike_distance_computations_total", "lookalike_rebuilds_total"] {
+            metrics::counter!(name).increment(0);
+        }
         // Samples pile up until they are folded into buckets, which a scrape alone may never do.
         let upkeep = handle.clone();
         std::thread::spawn(move || {
@@ -48,7 +52,8 @@ pub async fn observe(request: Request, next: Next) -> Response {
         _ => "other",
     };
     let (uri, started) = (request.uri().clone(), Instant::now());
-    let mut response = next.run(request).instrument(tracing::info_span!("request", id)).await;
+    // At this level the span gives its id to errors whatever is filtered out.
+    let mut response = next.run(request).instrument(tracing::error_span!("request", id)).await;
 
     let (status, took) = (response.status().as_u16(), started.elapsed());
     // The query string stays out of the log: it can hold metadata and link signatures.

@@ -22,7 +22,9 @@ const IDLE: Duration = Duration::from_secs(75);
 const FIRST_BYTE: Duration = Duration::from_secs(30);
 /// For running requests at shutdown. Container runtimes usually allow 30 s.
 const DRAIN: Duration = Duration::from_secs(25);
+/// For the rest of a refused body, and for each piece of it.
 const LINGER: Duration = Duration::from_secs(30);
+const LINGER_SILENCE: Duration = Duration::from_secs(3);
 
 /// Serves until `stop` resolves, then lets running requests finish.
 pub async fn serve(listener: TcpListener, router: Router, stop: impl Future<Output = ()>) {
@@ -45,7 +47,7 @@ pub async fn serve(listener: TcpListener, router: Router, stop: impl Future<Outp
         let (router, watcher, stopping) = (router.clone(), graceful.watcher(), stopping.clone());
         tokio::spawn(async move {
             tune(&stream);
-            if !matches!(stopping.run_until_cancelled(timeout(FIRST_BYTE, stream.readable())).await, Some(Ok(_))) {
+            if !matches!(stopping.run_until_cancelled(timeout(FIRST_BYTE, stream.peek(&mut [0]))).await, Some(Ok(_))) {
                 return;
             }
             let service = hyper::service::service_fn(move |request| router.clone().oneshot(Lingering::wrap(request)));
@@ -108,7 +110,8 @@ impl Drop for Lingering {
         if let Some(mut body) = self.body.take().filter(|body| self.sending && !body.is_end_stream())
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
-            runtime.spawn(timeout(LINGER, async move { while let Some(Ok(_)) = body.frame().await {} }));
+            let discard = async move { while let Ok(Some(Ok(_))) = timeout(LINGER_SILENCE, body.frame()).await {} };
+            runtime.spawn(timeout(LINGER, discard));
         }
     }
 }

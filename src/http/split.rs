@@ -2,7 +2,7 @@
 
 use bytes::{Buf, Bytes, BytesMut};
 
-use super::body::{BYTE_ORDER_MARK, refuse_utf16};
+use super::body::{BYTE_ORDER_MARK, check_encoding};
 use crate::error::{Error, Result};
 
 pub struct Splitter {
@@ -12,6 +12,7 @@ pub struct Splitter {
     /// Whether a line break ends an item, so that a broken line spoils only itself.
     by_line: bool,
     stage: Stage,
+    any_item: bool,
     depth: usize,
     in_string: bool,
 }
@@ -26,7 +27,15 @@ enum Stage {
 
 impl Splitter {
     pub fn new(by_line: bool) -> Self {
-        Self { buffer: BytesMut::new(), scanned: 0, by_line, stage: Stage::Start, depth: 0, in_string: false }
+        Self {
+            buffer: BytesMut::new(),
+            scanned: 0,
+            by_line,
+            stage: Stage::Start,
+            any_item: false,
+            depth: 0,
+            in_string: false,
+        }
     }
 
     /// The size of the unfinished item.
@@ -44,7 +53,13 @@ impl Splitter {
         while self.reach_item()?
             && let Some(end) = if self.by_line { self.end_of_line() } else { self.end_of_value() }
         {
-            items.push(self.buffer.split_to(end).freeze());
+            // A lone `{` begins an object that was printed over several lines, as `jq` does.
+            if self.by_line && self.buffer[..end].trim_ascii() == b"{" && !self.any_item {
+                self.by_line = false;
+            } else {
+                items.push(self.buffer.split_to(end).freeze());
+                self.any_item = true;
+            }
             self.scanned = 0;
         }
         Ok(items)
@@ -62,7 +77,7 @@ impl Splitter {
     /// Skips what lies between items. Returns whether one starts in the buffer.
     fn reach_item(&mut self) -> Result<bool> {
         if self.stage == Stage::Start {
-            refuse_utf16(&self.buffer)?;
+            check_encoding(&self.buffer)?;
         }
         while self.scanned == 0 {
             let skip = match (self.buffer.first(), self.stage) {
@@ -145,6 +160,7 @@ mod tests {
             }
         }
         assert_eq!(split(false, "[]", 1).unwrap().len(), 0);
+        assert_eq!(split(true, "{\n}\n{\n}", 1).unwrap(), ["{\n}"; 2]);
     }
 
     #[test]

@@ -15,10 +15,12 @@ use utoipa::ToSchema;
 use super::upload::{NewItem, Target};
 use crate::collection::{Content, Metadata};
 use crate::error::{Error, Kind, Result};
-use crate::http::body::{self, Media, multipart_error};
+use crate::http::body::{self, Media};
 use crate::http::budget::{Budget, Reservation};
+use crate::http::chunks::Chunks;
 use crate::http::descriptor::FileForm;
 use crate::http::error::ErrorBody;
+use crate::http::form::{self, Form};
 use crate::http::params::{CollectionPath, Nothing, Params};
 use crate::http::progress::{self, Reporter};
 use crate::http::split::Splitter;
@@ -29,6 +31,8 @@ use crate::store::Record;
 const MAX_LISTED: usize = 10_000;
 /// Lots that may wait for the commit before theirs, and then share one.
 const LOTS_A_COMMIT: usize = 64;
+/// What an item's record or failure takes, however short its text.
+const ITEM_BYTES: usize = 256;
 
 #[derive(Default, Serialize, ToSchema)]
 pub struct BulkResult {
@@ -69,15 +73,21 @@ type Outcome = Result<Record, (Option<String>, Error)>;
 pub async fn add_items(app: State, path: CollectionPath, _: Params<Nothing>, request: Request) -> Result<Response> {
     let (streamed, media) = (progress::is_wanted(request.headers()), Media::of(request.headers())?);
     let (target, budget) = (Arc::new(Target::find(&app.catalog, path.collection).await?), &app.budgets.uploads);
+    let chunks = Chunks::streamed(request)?;
     let lots = match media {
-        Media::Json | Media::Ndjson => json_lots(request, Splitter::new(matches!(media, Media::Ndjson)), budget),
-        Media::Multipart(boundary) => file_lots(request, boundary, budget),
+        Media::Json | Media::Ndjson => json_lots(chunks, Splitter::new(matches!(media, Media::Ndjson)), budget),
+        Media::Multipart(boundary) => file_lots(Form::new(chunks, boundary), budget),
         Media::File => {
             let types = "application/x-ndjson, application/json or multipart/form-data";
             return Err(Error::unsupported(format!("a bulk upload needs a `Content-Type` of {types}")));
         }
     };
-    progress::long_call(streamed, |reporter| store(app.0.clone(), target, lots, reporter)).await
+    let place = app.budgets.stream(1).await?;
+    progress::long_call(streamed, |reporter| async move {
+        let _place = place;
+        store(app.0, target, lots, reporter).await
+    })
+    .await
 }
 
 async fn store(app: Arc<App>, target: Arc<Target>, lots: Lots, reporter: Arc<Reporter>) -> Result<BulkResult> {
@@ -173,64 +183,51 @@ fn from_json(target: &Target, json: &[u8]) -> Outcome {
     record.map_err(|error| (serde_json::from_slice(json).ok().map(|only: OnlyId| only.id), error))
 }
 
-fn json_lots(request: Request, splitter: Splitter, budget: &Budget) -> Lots {
-    let reading = Some((body::chunks(request.into_body()), splitter, budget.reservation(2)));
-    let next = async |reading| {
-        let Some((mut chunks, mut splitter, mut room)): Option<(_, Splitter, Reservation)> = reading else {
-            return Ok(None);
-        };
-        while let Some(chunk) = TryStreamExt::try_next(&mut chunks).await? {
-            let chunk: Bytes = chunk;
-            room.cover(splitter.pending() + chunk.len()).await?;
-            let items = splitter.push(&chunk)?;
-            if !items.is_empty() {
-                return Ok(Some(((Lot::Json(items), room.take()), Some((chunks, splitter, room)))));
+fn json_lots(chunks: Chunks, splitter: Splitter, budget: &Budget) -> Lots {
+    let next = async |reading: Option<(Chunks, Splitter, Reservation)>| {
+        let Some((mut chunks, mut splitter, mut room)) = reading else { return Ok(None) };
+        loop {
+            let chunk = chunks.next().await?;
+            let items = match &chunk {
+                Some(chunk) => splitter.push(chunk)?,
+                None => splitter.finish()?,
+            };
+            let cost = |item: &Bytes| {
+                room.check(item.len())?;
+                Ok(2 * item.len() + ITEM_BYTES + room.parsing_cost(item)?)
+            };
+            let needed = items.iter().map(cost).sum::<Result<usize>>()?;
+            room.cover(needed + splitter.pending()).await?;
+            if chunk.is_none() || !items.is_empty() {
+                chunks.renew();
+                let lot = (Lot::Json(items), room.take());
+                return Ok(Some((lot, chunk.map(|_| (chunks, splitter, room)))));
             }
+            room.check(splitter.pending())?;
         }
-        Ok(Some(((Lot::Json(splitter.finish()?), room), None)))
     };
-    stream::try_unfold(reading, next).boxed()
+    stream::try_unfold(Some((chunks, splitter, budget.reservation())), next).boxed()
 }
 
-fn file_lots(request: Request, boundary: String, budget: &Budget) -> Lots {
-    // The parser reads for as long as its input is ready, so each chunk is followed by a pause that hands back control.
-    let paced = body::chunks(request.into_body()).then(async |chunk| {
-        tokio::task::yield_now().await;
-        chunk
-    });
-    // It also takes a body for cut short if the first boundary and the end arrive in one read.
-    let paced = paced.chain(stream::once(tokio::task::yield_now()).filter_map(async |()| None));
-    let reading = (multer::Multipart::new(paced, boundary), budget.reservation(2), None);
-    stream::try_unfold(reading, async |(mut parts, mut room, mut metadata)| {
+fn file_lots(parts: Form, budget: &Budget) -> Lots {
+    stream::try_unfold((parts, budget.reservation(), None), async |(mut parts, mut room, mut metadata)| {
         let lot = next_file(&mut parts, &mut room, &mut metadata).await?;
         Ok(lot.map(|lot| ((lot, room.take()), (parts, room, metadata))))
     })
     .boxed()
 }
 
-async fn next_file(
-    parts: &mut multer::Multipart<'static>,
-    room: &mut Reservation,
-    metadata: &mut Option<String>,
-) -> Result<Option<Lot>> {
+async fn next_file(parts: &mut Form, room: &mut Reservation, metadata: &mut Option<String>) -> Result<Option<Lot>> {
     let (mut id, mut unused) = (None, None);
-    let invalid = |name: &str, message: &str| {
-        Error::invalid("invalid_multipart", format!("the part {name:?} {message}")).at(name)
-    };
-    while let Some(mut part) = parts.next_field().await.map_err(multipart_error)? {
-        let mut bytes = vec![];
-        while let Some(chunk) = part.chunk().await.map_err(multipart_error)? {
-            room.cover(bytes.len() + chunk.len()).await?;
-            bytes.extend_from_slice(&chunk);
-        }
-        match (part.name().unwrap_or_default(), part.file_name()) {
-            ("metadata", _) => (*metadata, unused) = (Some(body::text_part("metadata", &bytes)?), Some("metadata")),
-            ("id", None) => (id, unused) = (Some(body::text_part("id", &bytes)?), Some("id")),
+    let invalid = |name: &str, message: &str| form::invalid(format!("the part {name:?} {message}")).at(name);
+    while let Some(part) = parts.next_part(room).await? {
+        match (part.name.as_str(), part.file_name.clone()) {
+            ("metadata", _) => (*metadata, unused) = (Some(part.text()?), Some("metadata")),
+            ("id", None) => (id, unused) = (Some(part.text()?), Some("id")),
             (name, file_name) => {
-                let id = id
-                    .or(file_name.map(str::to_owned))
-                    .ok_or_else(|| invalid(name, "has no file name to use as an id"))?;
-                return Ok(Some(Lot::File { id, file: bytes.into(), metadata: metadata.clone() }));
+                let id = id.or(file_name).ok_or_else(|| invalid(name, "has no file name to use as an id"))?;
+                parts.renew();
+                return Ok(Some(Lot::File { id, file: part.bytes, metadata: metadata.clone() }));
             }
         }
     }

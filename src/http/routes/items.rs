@@ -177,8 +177,7 @@ pub async fn get_thumbnail(
     Params(link): Params<Link>,
     headers: HeaderMap,
 ) -> Result<Response> {
-    let by_key = app.access.role(&headers).and_then(|role| app.access.check_searchable(role, &path.collection));
-    by_key.or_else(|refusal| match link {
+    app.access.check_admin(&headers).or_else(|refusal| match link {
         Link { expires: Some(expires), signature: Some(signature) } => {
             app.access.check_link(&path.collection, &path.id, expires, &signature)
         }

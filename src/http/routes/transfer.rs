@@ -5,20 +5,26 @@ use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::{TryStreamExt, stream};
+use futures_util::{Stream, TryStreamExt, stream};
 use serde::Serialize;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::io::{ReaderStream, StreamReader, SyncIoBridge};
+use tracing::Instrument;
 
 use super::collections::CollectionInfo;
 use super::created_if;
 use crate::collection::Setup;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::http::State;
+use crate::http::chunks::Chunks;
 use crate::http::descriptor::{Base64, FileBytes, JsonObject};
 use crate::http::params::{CollectionPath, Nothing, Params};
 use crate::http::progress::{self, NDJSON};
-use crate::http::{State, body};
 use crate::space::Descriptor;
 use crate::store::Record;
+
+/// A transfer holds a page of items in a few forms, so it counts as this many streams.
+const PLACES: u32 = 4;
 
 /// Write a local snapshot now
 ///
@@ -36,14 +42,27 @@ pub async fn write_snapshot(app: State, path: CollectionPath) -> Result<Json<Col
 #[utoipa::path(get, path = "/v1/collections/{collection}/snapshot", tag = "transfer", params(CollectionPath),
     responses((status = OK, description = "The snapshot", body = FileBytes, content_type = "application/octet-stream")))]
 pub async fn download_snapshot(app: State, path: CollectionPath) -> Result<Response> {
-    let file = app.catalog.get(&path.collection).await?.archive().await?;
+    let (collection, place) = (app.catalog.get(&path.collection).await?, app.budgets.stream(PLACES).await?);
+    let file = collection.archive().await?;
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
         (header::CONTENT_LENGTH, file.metadata()?.len().to_string()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}.snapshot\"", path.collection)),
     ];
-    Ok((headers, Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 20)))
-        .into_response())
+    let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 20);
+    Ok((headers, download(chunks.err_into(), place)).into_response())
+}
+
+/// A failure halfway can only break the connection, so it is logged here.
+fn download<T: Into<bytes::Bytes>>(
+    chunks: impl Stream<Item = Result<T>> + Send + 'static,
+    place: OwnedSemaphorePermit,
+) -> Body {
+    let request = tracing::Span::current();
+    Body::from_stream(chunks.inspect_err(move |error| {
+        let _place = &place;
+        tracing::warn!(parent: &request, %error, "a download broke off");
+    }))
 }
 
 /// Restore from a snapshot
@@ -61,9 +80,18 @@ pub async fn restore_snapshot(
     _: Params<Nothing>,
     request: Request,
 ) -> Result<(StatusCode, Json<CollectionInfo>)> {
-    let archive = StreamReader::new(body::chunks(request.into_body()).map_err(std::io::Error::other));
-    let new = app.catalog.restore(&path.collection, SyncIoBridge::new(archive)).await?;
-    Ok((created_if(new), Json((&*app.catalog.get(&path.collection).await?).into())))
+    let (chunks, place) = (Chunks::streamed(request)?, app.budgets.stream(PLACES).await?);
+    let chunks = stream::try_unfold(chunks, async |mut chunks| {
+        Ok::<_, std::io::Error>(chunks.next().await.map_err(std::io::Error::other)?.map(|chunk| (chunk, chunks)))
+    });
+    let archive = SyncIoBridge::new(StreamReader::new(Box::pin(chunks)));
+    // As a task it outlives a client that leaves, and discards what it has staged.
+    let restore = async move {
+        let _place = place;
+        let new = app.catalog.restore(&path.collection, archive).await?;
+        Ok((created_if(new), Json((&*app.catalog.get(&path.collection).await?).into())))
+    };
+    tokio::spawn(restore.in_current_span()).await.map_err(|error| Error::internal(error.to_string()))?
 }
 
 #[derive(Serialize)]
@@ -83,6 +111,7 @@ struct Exported {
     responses((status = OK, description = "The items", body = String, content_type = "application/x-ndjson")))]
 pub async fn export_items(app: State, path: CollectionPath) -> Result<Response> {
     let (collection, services) = (app.catalog.get(&path.collection).await?, app.catalog.services.clone());
+    let place = app.budgets.stream(PLACES).await?;
     let next = move |after: String| {
         let (collection, services) = (collection.clone(), services.clone());
         async move {
@@ -92,7 +121,7 @@ pub async fn export_items(app: State, path: CollectionPath) -> Result<Response> 
             services.pools.extract.run(write).await.map(|lines| Some((lines, last)))
         }
     };
-    Ok(([(header::CONTENT_TYPE, NDJSON)], Body::from_stream(stream::try_unfold(String::new(), next))).into_response())
+    Ok(([(header::CONTENT_TYPE, NDJSON)], download(stream::try_unfold(String::new(), next), place)).into_response())
 }
 
 fn lines(setup: &Setup, records: Vec<Record>) -> Result<Vec<u8>> {

@@ -15,10 +15,14 @@ use crate::collection::{Catalog, Collection, Content, Metadata, Settings, Setup,
 use crate::error::{Error, Kind, Result};
 use crate::http::State;
 use crate::http::body::{self, Sent};
+use crate::http::budget;
 use crate::http::descriptor::{Base64, FileBytes, FileForm, JsonObject, exactly_one, with_descriptor};
 use crate::http::error::ErrorBody;
 use crate::http::params::{self, ItemPath};
 use crate::store::Record;
+
+/// Small files are outside the budget, so their number is bounded instead.
+const LONGEST_QUEUE: usize = 1024;
 
 with_descriptor! {
     /// An item, with exactly one descriptor or `file`.
@@ -127,12 +131,16 @@ pub struct Refusal {
     ))]
 pub async fn put_item(app: State, path: ItemPath, RawQuery(query): RawQuery, request: Request) -> Result<Response> {
     let (pool, query) = (&app.catalog.services.pools.extract, query.unwrap_or_default());
+    if pool.depth() >= LONGEST_QUEUE + 64 * pool.threads() {
+        return Err(budget::busy());
+    }
     let (sent, room) = body::file_or_json::<NewItem>(request, &app.budgets.uploads, pool).await?;
     let (mut item, texts) = match sent {
         Sent::Json(item) => (item, vec![]),
         Sent::File(file, texts) => (NewItem { file: Some(Base64(file)), ..NewItem::default() }, texts),
     };
     let options: PutOptions = params::parse(&query, &texts)?;
+    crate::collection::check_radius("unless_within", options.unless_within)?;
     if item.id.take().is_some_and(|id| id != path.id) {
         return Err(Error::invalid("invalid_id", "the id in the body differs from the one in the path").at("id"));
     }
@@ -144,13 +152,8 @@ pub async fn put_item(app: State, path: ItemPath, RawQuery(query): RawQuery, req
     let (content, metadata) = item.into_parts()?;
     let metadata = options.metadata.map_or(Ok(metadata), |text| Metadata::parse(&text))?;
     let (target, id) = (Target::find(&app.catalog, path.collection).await?, path.id.clone());
-    let extract = move || {
-        let _room = room;
-        Ok((target.record(id, content, metadata)?, target))
-    };
-    let (record, target) = pool.run(extract).await?;
+    let (record, target, _room) = pool.run(move || Ok((target.record(id, content, metadata)?, target, room))).await?;
 
-    crate::collection::check_radius("unless_within", options.unless_within)?;
     let collection = target.collection(&app.catalog).await?;
     let thumbnail = record.item.has_thumbnail.then(|| app.access.thumbnail_url(&collection.name, &path.id));
     let outcome = match options.unless_within {
