@@ -1,13 +1,19 @@
 //! Tests of the real binary, through HTTP.
 
+mod access;
 mod analysis;
 mod cli;
+mod durability;
 mod exactness;
 mod harness;
 mod items;
+mod limits;
 mod model;
 mod openapi;
 #[path = "../postgres/mod.rs"]
 mod postgres;
+mod process;
 mod queries;
 mod replicas;
+mod transfer;
+mod wire;
