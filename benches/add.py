@@ -19,9 +19,11 @@ from server import ROOT, Server, release_binary
 
 def extract(paths: list[Path]) -> None:
     cv2.setNumThreads(1)
-    extractor = cv2.xfeatures2d.PCTSignatures.create()  # type: ignore[attr-defined]
+    extractor = cv2.xfeatures2d.PCTSignatures.create()
     for path in paths:
-        extractor.computeSignature(cv2.imread(str(path)))
+        picture = cv2.imread(str(path))
+        assert picture is not None, path
+        extractor.computeSignature(picture)
 
 
 def opencv_seconds(paths: list[Path], threads: int) -> float:
