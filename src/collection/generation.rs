@@ -58,6 +58,14 @@ impl Generation {
         places.into_iter().map(|place| self.row(place)).collect()
     }
 
+    /// Some item, if there is any.
+    pub fn any(&self) -> Option<Row<'_>> {
+        self.parts
+            .iter()
+            .find(|part| part.live > 0)
+            .and_then(|part| Some(part.segment.rows.get(part.removed.zeroes().next()?)))
+    }
+
     pub(super) fn row(&self, (part, row): Place) -> Row<'_> {
         self.parts[part].segment.rows.get(row)
     }

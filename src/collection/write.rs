@@ -34,6 +34,8 @@ struct Draft {
     generation: Arc<Generation>,
     entries: BTreeMap<String, Entry>,
     setup: Option<Arc<Setup>>,
+    /// A descriptor that new ones must be comparable with.
+    known: Option<Vec<u32>>,
 }
 
 enum Entry {
@@ -52,10 +54,13 @@ impl Draft {
     }
 
     /// Returns whether the id is new.
-    fn put(&mut self, record: Record) -> bool {
+    fn put(&mut self, record: Record) -> Result<bool> {
+        let known =
+            self.known.get_or_insert_with(|| self.generation.any().map_or(&*record.item.words, |row| row.words).into());
+        self.generation.setup.space().check_comparable(known, &record.item.words)?;
         let new = self.get(&record.item.id).is_none();
         self.entries.insert(record.item.id.clone(), Entry::Put(record));
-        new
+        Ok(new)
     }
 
     fn remove(&mut self, ids: Vec<String>) -> usize {
@@ -78,10 +83,10 @@ impl Draft {
 }
 
 impl Collection {
-    /// Inserts or replaces items, and returns how many were new.
-    pub async fn put(&self, records: Vec<Record>) -> Result<usize> {
+    /// Inserts or replaces items, and says of each whether it is new, or why it does not fit the others.
+    pub async fn put(&self, records: Vec<Record>) -> Result<Vec<Result<bool>>> {
         let size = records.iter().map(size_of_record).sum();
-        self.edit(size, false, |draft| Ok(records.into_iter().map(|record| usize::from(draft.put(record))).sum())).await
+        self.edit(size, false, |draft| Ok(records.into_iter().map(|record| draft.put(record)).collect())).await
     }
 
     /// Stores an item and returns whether it is new, unless another lies within `radius`: then that and its distance.
@@ -91,7 +96,7 @@ impl Collection {
             let options = Options { k: Some(1), radius: Some(radius), except, ..Options::default() };
             let found = draft.generation.search(&Subject::Variants(vec![record.item.words.clone()]), &options)?;
             let twin = found.hits.first().map(|hit| (hit.row.into(), hit.distance));
-            Ok(twin.map_or_else(|| Ok(draft.put(record)), Err))
+            twin.map_or_else(|| draft.put(record).map(Ok), |twin| Ok(Err(twin)))
         })
         .await
     }
@@ -202,7 +207,7 @@ impl Collection {
         if self.generation().position != Some(transaction.head().position) {
             self.catch_up().await?;
         }
-        let mut draft = Draft { generation: self.generation(), entries: BTreeMap::new(), setup: None };
+        let mut draft = Draft { generation: self.generation(), entries: BTreeMap::new(), setup: None, known: None };
         let decide = move || {
             edits.into_iter().for_each(|edit| edit(&mut draft));
             Ok(draft.into_changes())

@@ -184,3 +184,16 @@ async fn of_several_copies_sent_at_once_one_is_stored() {
     server.put_file(&own, png(picture(1))).await.expect(200);
     server.put_file("c/items/other?unless_within=0.01", png(picture(2))).await.expect(201);
 }
+
+#[tokio::test]
+async fn series_of_another_width_are_refused() {
+    let server = Server::start();
+    server.put("c", json!({"space": {"kind": "dtw"}})).await.expect(201);
+    let items =
+        json!([{"id": "a", "series": [[1, 2]]}, {"id": "b", "series": [1, 2]}, {"id": "c", "series": [[3, 4]]}]);
+    let result = server.post("c/items", items).await.expect(200);
+    assert_eq!((&result["stored"], &result["errors"][0]["id"]), (&json!(2), &json!("b")));
+    server.put("c/items/d", json!({"series": [[1, 2, 3]]})).await.refused(400, "expected 2 numbers");
+    server.post("c/search", json!({"series": [1]})).await.refused(400, "expected 2 numbers");
+    server.post("c/compare", json!({"a": {"id": "a"}, "b": {"series": [1]}})).await.refused(400, "b.series");
+}

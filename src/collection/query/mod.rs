@@ -114,6 +114,7 @@ impl Generation {
         let notes: Vec<Vec<f64>>;
         let queries: Vec<Noted> = match subject {
             Subject::Variants(variants) => {
+                self.any().map_or(Ok(()), |known| lens.space.check_comparable(known.words, &variants[0]))?;
                 notes = variants.iter().map(|words| lens.space.note(words)).collect();
                 variants.iter().zip(&notes).map(|(words, note)| Noted { words, note }).collect()
             }
@@ -140,6 +141,7 @@ impl Generation {
             Subject::Item(id) => self.get(id).map(|row| vec![row.words.to_vec()]),
         };
         let (a, b) = (variants(a)?, variants(b)?);
+        lens.space.check_comparable(&a[0], &b[0]).map_err(|error| error.below("b"))?;
         Ok(a.iter().flat_map(|a| b.iter().map(|b| lens.space.distance(a, b))).fold(f64::INFINITY, f64::min))
     }
 }

@@ -58,6 +58,7 @@ enum Lot {
 }
 
 type Lots = BoxStream<'static, Result<(Lot, Reservation)>>;
+type Label = (usize, String);
 type Outcome = Result<Record, (Option<String>, Error)>;
 
 /// Store many items
@@ -112,10 +113,15 @@ async fn store(app: Arc<App>, target: Arc<Target>, lots: Lots, reporter: Arc<Rep
         let mut lots = vec![];
         while receiver.recv_many(&mut lots, LOTS_A_COMMIT).await > 0 {
             let (outcomes, _rooms): (Vec<_>, Vec<_>) = lots.drain(..).unzip();
-            let records = result.sort_out(outcomes.into_iter().flatten())?;
-            if let count @ 1.. = records.len() {
-                target.collection(&app.catalog).await?.put(records).await?;
-                result.stored += count;
+            let (places, records) = result.sort_out(outcomes.into_iter().flatten())?;
+            if !records.is_empty() {
+                let outcomes = target.collection(&app.catalog).await?.put(records).await?;
+                for ((index, id), outcome) in places.into_iter().zip(outcomes) {
+                    match outcome {
+                        Ok(_) => result.stored += 1,
+                        Err(error) => result.fail(index, Some(id), error),
+                    }
+                }
             }
             reporter.report(result.stored + result.failed, 0)?;
         }
@@ -123,6 +129,7 @@ async fn store(app: Arc<App>, target: Arc<Target>, lots: Lots, reporter: Arc<Rep
     };
     // A broken body still lets the items before the break be stored. A failed commit stops everything.
     let ended = tokio::try_join!(async { Ok::<_, Error>(extract.await) }, commit).and_then(|(read, ())| read);
+    result.errors.sort_by_key(|error| error.index);
     match ended {
         Ok(()) => Ok(result),
         Err(error) if result.stored == 0 => Err(error),
@@ -133,25 +140,28 @@ async fn store(app: Arc<App>, target: Arc<Target>, lots: Lots, reporter: Arc<Rep
 }
 
 impl BulkResult {
-    /// Lists the failures, and returns the records.
-    fn sort_out(&mut self, outcomes: impl Iterator<Item = Outcome>) -> Result<Vec<Record>> {
+    /// Lists the failures, and returns the records with the index and id of each.
+    fn sort_out(&mut self, outcomes: impl Iterator<Item = Outcome>) -> Result<(Vec<Label>, Vec<Record>)> {
         let mut records = vec![];
         for (index, outcome) in (self.stored + self.failed..).zip(outcomes) {
             match outcome {
-                Ok(record) => records.push(record),
+                Ok(record) => records.push(((index, record.item.id.clone()), record)),
                 Err((_, error)) if error.kind == Kind::NotFound => return Err(error),
-                Err((id, error)) => {
-                    self.failed += 1;
-                    let id = id.map(|id| id.chars().take(1024).collect());
-                    self.errors.extend((self.errors.len() < MAX_LISTED).then(|| ItemError {
-                        index,
-                        id,
-                        error: error.into(),
-                    }));
-                }
+                Err((id, error)) => self.fail(index, id, error),
             }
         }
-        Ok(records)
+        Ok(records.into_iter().unzip())
+    }
+
+    fn fail(&mut self, index: usize, id: Option<String>, error: Error) {
+        self.failed += 1;
+        if self.errors.len() < MAX_LISTED {
+            self.errors.push(ItemError {
+                index,
+                id: id.map(|id| id.chars().take(1024).collect()),
+                error: error.into(),
+            });
+        }
     }
 }
 

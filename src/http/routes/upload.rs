@@ -157,7 +157,7 @@ pub async fn put_item(app: State, path: ItemPath, RawQuery(query): RawQuery, req
     let collection = target.collection(&app.catalog).await?;
     let thumbnail = record.item.has_thumbnail.then(|| app.access.thumbnail_url(&collection.name, &path.id));
     let outcome = match options.unless_within {
-        None => Ok(collection.put(vec![record]).await? == 1),
+        None => Ok(collection.put(vec![record]).await?.remove(0)?),
         Some(radius) => collection.put_unless_within(record, radius).await?,
     };
     Ok(match outcome {
