@@ -23,8 +23,8 @@ const FIRST_BYTE: Duration = Duration::from_secs(30);
 /// For running requests at shutdown. Container runtimes usually allow 30 s.
 const DRAIN: Duration = Duration::from_secs(25);
 /// For the rest of a refused body, and for each piece of it.
-const LINGER: Duration = Duration::from_secs(30);
-const LINGER_SILENCE: Duration = Duration::from_secs(3);
+const LINGER: Duration = Duration::from_secs(120);
+const LINGER_SILENCE: Duration = Duration::from_secs(5);
 
 /// Serves until `stop` resolves, then lets running requests finish.
 pub async fn serve(listener: TcpListener, router: Router, stop: impl Future<Output = ()>) {
