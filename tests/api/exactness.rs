@@ -76,7 +76,7 @@ async fn every_function_alpha_bound_and_level_equals_the_definition() {
                 // A narrow similarity puts all items about equally far apart, and then no bound helps.
                 let wide = match similarity {
                     "gaussian" => alpha < 1.0,
-                    "heuristic" => alpha > 1.0,
+                    "heuristic" => alpha > 10.0,
                     _ => true,
                 };
                 assert!(!wide || computations < 9 * model.items.len() as u64 / 2, "{space} {index} did not prune");

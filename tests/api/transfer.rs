@@ -124,7 +124,8 @@ async fn a_snapshot_with_true_checksums_is_still_checked_like_any_upload() {
                 reply.refused(400, "invalid");
                 refused += 1;
             }
-            let answer = server.post(&format!("{field}/search"), json!({field: descriptor})).await.expect(200);
+            let stored = server.get(&format!("{field}/items")).await.expect(200)["items"][0][field].take();
+            let answer = server.post(&format!("{field}/search"), json!({field: stored})).await.expect(200);
             assert!(answer["hits"][0]["distance"].is_number(), "{answer}");
         }
         assert!(refused > 0, "{field}");

@@ -17,6 +17,8 @@ use crate::http::params;
 use crate::space::Descriptor;
 
 const MAX_COLORS: usize = 256;
+/// Answers are held whole until the client has read them.
+const MAX_ANSWER_METADATA: usize = 32 << 20;
 
 with_descriptor! {
     /// Exactly one of a descriptor, `file`, `id` or `palette`, with any options.
@@ -206,6 +208,13 @@ impl Prepared {
         let started = Instant::now();
         let found = generation.search(&self.subject, &self.options)?;
         let search_ms = started.elapsed().as_secs_f64() * 1e3;
+        if found.hits.iter().map(|hit| hit.row.metadata.len()).sum::<usize>() > MAX_ANSWER_METADATA {
+            let message = format!(
+                "the hits' metadata may take {} MiB; ask for fewer, and page with `offset`",
+                MAX_ANSWER_METADATA >> 20
+            );
+            return Err(Error::too_large(message).at("k"));
+        }
         let distance_computations = found.work.distances;
         metrics::counter!("lookalike_distance_computations_total").increment(distance_computations as u64);
         let hits = found.hits.iter().map(|hit| {
