@@ -108,21 +108,23 @@ class Items:
 
 
 def writes(cluster: Cluster) -> bool:
-    items, balancer = Items(cluster), cluster.address("balancer")
-    elsewhere: list[bool] = []
-    same_replica: list[bool] = []
+    items = Items(cluster)
+    addresses = {service: cluster.address(service) for service in ["balancer", *REPLICAS]}
 
-    def writer(caller: Caller) -> None:
-        while len(elsewhere) < CHECKS:
-            item, replica = items.write(caller), caller.replica
-            found = items.finds(caller, item)
-            (same_replica if caller.replica == replica else elsewhere).append(found)
+    def writer(number: int) -> list[bool]:
+        callers = {service: Caller(address) for service, address in addresses.items()}
+        found = []
+        for _ in range(number, CHECKS, WRITERS):
+            item = items.write(callers["balancer"])
+            # The balancer would mostly choose the replica that has just become free.
+            other = random.choice([replica for replica in REPLICAS if replica != callers["balancer"].replica])
+            found.append(items.finds(callers[other], item))
+        return found
 
     with ThreadPoolExecutor(WRITERS) as pool:
-        list(pool.map(writer, [Caller(balancer) for _ in range(WRITERS)]))
-    print(f"in the next search on another replica: {sum(elsewhere)} of {len(elsewhere)}, with {WRITERS} writers")
-    print(f"in the next search on the same replica: {sum(same_replica)} of {len(same_replica)}")
-    return items.converge() and all(elsewhere + same_replica)
+        found = [one for own in pool.map(writer, range(WRITERS)) for one in own]
+    print(f"in the next search on another replica: {sum(found)} of {len(found)}, with {WRITERS} writers")
+    return items.converge() and all(found)
 
 
 def restarts(cluster: Cluster) -> bool:
