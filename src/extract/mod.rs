@@ -1,8 +1,16 @@
 //! Which descriptor does this file have?
 
+mod audio;
+mod color_structure;
 pub mod color_texture;
+mod melody;
 pub mod picture;
+mod raster;
+mod scalable_color;
 mod settings;
+mod shape;
+mod sift;
+mod sound;
 
 use bytes::Bytes;
 use serde::Deserialize;

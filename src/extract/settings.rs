@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Extractor, color_texture, picture};
+use super::{Extractor, audio, color_structure, color_texture, melody, picture, scalable_color, shape, sift};
 use crate::error::{Error, Result};
 use crate::space::SpaceSettings;
 
@@ -26,6 +26,12 @@ pub struct ExtractorSettings {
 pub enum ExtractorKind {
     #[default]
     ColorTexture,
+    ScalableColor,
+    ColorStructure,
+    Sift,
+    Shape,
+    Audio,
+    Melody,
 }
 
 /// Where extractors find the models that they run.
@@ -55,6 +61,42 @@ impl ExtractorSettings {
                 duplicate_radius: color_texture::DUPLICATE_RADIUS,
                 recognises: picture::recognises,
                 build: |_, _| Ok(Extractor::Pictures(Box::new(color_texture::ColorTexture))),
+            },
+            ExtractorKind::ScalableColor => Recipe {
+                space: scalable_color::space,
+                duplicate_radius: scalable_color::DUPLICATE_RADIUS,
+                recognises: picture::recognises,
+                build: |_, _| Ok(Extractor::Pictures(Box::new(scalable_color::ScalableColor))),
+            },
+            ExtractorKind::ColorStructure => Recipe {
+                space: color_structure::space,
+                duplicate_radius: color_structure::DUPLICATE_RADIUS,
+                recognises: picture::recognises,
+                build: |_, _| Ok(Extractor::Pictures(Box::new(color_structure::ColorStructure))),
+            },
+            ExtractorKind::Sift => Recipe {
+                space: sift::space,
+                duplicate_radius: sift::DUPLICATE_RADIUS,
+                recognises: picture::recognises,
+                build: |_, _| Ok(Extractor::Pictures(Box::new(sift::Sift))),
+            },
+            ExtractorKind::Shape => Recipe {
+                space: shape::space,
+                duplicate_radius: shape::DUPLICATE_RADIUS,
+                recognises: picture::recognises,
+                build: |_, _| Ok(Extractor::Pictures(Box::new(shape::Shape))),
+            },
+            ExtractorKind::Audio => Recipe {
+                space: audio::space,
+                duplicate_radius: audio::DUPLICATE_RADIUS,
+                recognises: audio::recognises,
+                build: |_, _| Ok(Extractor::Files(audio::describe)),
+            },
+            ExtractorKind::Melody => Recipe {
+                space: melody::space,
+                duplicate_radius: melody::DUPLICATE_RADIUS,
+                recognises: melody::recognises,
+                build: |_, _| Ok(Extractor::Files(melody::describe)),
             },
         }
     }

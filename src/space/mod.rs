@@ -5,16 +5,16 @@
 
 mod cosine;
 mod descriptor;
-mod dtw;
+pub mod dtw;
 mod edit;
-mod ground;
+pub mod ground;
 mod hamming;
 mod hausdorff;
 mod jaccard;
 mod kernel;
 mod lcss;
 mod levenshtein;
-mod lp;
+pub mod lp;
 mod qfd;
 mod series;
 mod settings;

@@ -5,6 +5,7 @@ mod analysis;
 mod cli;
 mod durability;
 mod exactness;
+mod extractors;
 mod harness;
 mod items;
 mod limits;
