@@ -1,21 +1,19 @@
 FROM rust:1.95-slim-trixie AS build
 WORKDIR /build
-# Cargo features beyond the default ones, such as "heic,avif".
-ARG FEATURES=""
 
 # The libraries are built around an empty program, in a layer that lasts until the manifest changes.
 COPY Cargo.toml Cargo.lock ./
 RUN sed -i '/^\[\[bench\]\]/,/^$/d' Cargo.toml \
     && mkdir src && echo 'fn main() {}' > src/main.rs \
-    && cargo build --release --locked --features "$FEATURES"
+    && cargo build --release --locked
 
 COPY migrations migrations
 COPY src src
 # Cargo goes by file times, and the real main.rs may be older than the empty one.
-RUN touch src/main.rs && cargo build --release --locked --features "$FEATURES"
+RUN touch src/main.rs && cargo build --release --locked
 
 FROM debian:trixie-slim
-# The certificates are for TLS to PostgreSQL, and for downloading a model.
+# The certificates are for TLS to PostgreSQL.
 RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /data --no-create-home --shell /usr/sbin/nologin lookalike \

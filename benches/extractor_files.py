@@ -33,11 +33,11 @@ def turned(picture: MatLike, degrees: float, fill: int) -> MatLike:
 
 
 def jpeg(picture: MatLike, quality: int) -> bytes:
-    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+    return bytes(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes())
 
 
 def png(picture: MatLike) -> bytes:
-    return cv2.imencode(".png", picture)[1].tobytes()
+    return bytes(cv2.imencode(".png", picture)[1].tobytes())
 
 
 def recompressed(file: bytes, random: Generator) -> bytes:

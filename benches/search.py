@@ -38,7 +38,7 @@ class Run:
     scan_ms: float = 0.0
     index_ms: float = 0.0
 
-    def search(self, count: int = spliced.QUERIES, **options: object) -> list[Any]:
+    def search(self, count: int = spliced.QUERIES, /, **options: object) -> list[Any]:
         bodies = [photo.query() | options for photo in self.queries[:count]]
         return [self.server.call("POST", f"{NAME}/search", body) for body in bodies]
 
@@ -49,7 +49,7 @@ class Run:
         self.search(**options)
         answers = self.search(**options)
         times = sorted(answer["stats"]["search_ms"] for answer in answers)
-        mean = statistics.mean(times)
+        mean: float = statistics.mean(times)
         distances = statistics.mean(answer["stats"]["distance_computations"] for answer in answers)
         print(
             f"{label:32} mean {mean:8.3f} ms  p99 {times[len(times) * 99 // 100 - 1]:8.3f} ms  "
