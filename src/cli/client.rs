@@ -96,11 +96,12 @@ impl Client {
         let started = Instant::now();
         loop {
             let response = self.reach(make().await?).await?;
-            if response.status() != StatusCode::SERVICE_UNAVAILABLE || started.elapsed() > PATIENCE {
+            let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            let wait = Duration::from_secs(asked.unwrap_or(1)).max(Duration::from_millis(100));
+            if response.status() != StatusCode::SERVICE_UNAVAILABLE || wait > PATIENCE.saturating_sub(started.elapsed())
+            {
                 return self.successful(response).await;
             }
-            let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            let wait = Duration::from_secs(asked.unwrap_or(1)).clamp(Duration::from_millis(100), PATIENCE / 2);
             tokio::time::sleep(wait.mul_f64(1.0 + fastrand::f64() / 4.0)).await;
         }
     }

@@ -42,8 +42,6 @@ impl Connection {
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
-        #[expect(deprecated, reason = "it lacks post-quantum key exchange, but is the provider that sqlx uses")]
-        rustls::crypto::ring::default_provider().install_default().ok();
         let mut http = reqwest::Client::builder()
             .user_agent(concat!("lookalike/", env!("CARGO_PKG_VERSION")))
             .default_headers(headers)

@@ -96,6 +96,8 @@ impl<T: Args> Remote<T> {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    #[expect(deprecated, reason = "it lacks post-quantum key exchange, but is the provider that sqlx uses")]
+    rustls::crypto::ring::default_provider().install_default().ok();
     let result = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
         Command::Serve(args) => serve::run(args),
         Command::Add(remote) => remote.run(add::run),

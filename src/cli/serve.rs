@@ -30,6 +30,18 @@ pub struct ServeArgs {
     /// The folder for the database and snapshots
     #[arg(long, env = "LOOKALIKE_DATA_DIR", default_value = "data", value_name = "FOLDER")]
     data_dir: PathBuf,
+    /// A folder with the `model.safetensors` of the semantic extractor [default: download it to the data folder]
+    #[arg(long, env = "LOOKALIKE_MODEL_DIR", value_name = "FOLDER")]
+    model_dir: Option<String>,
+    /// Hugging Face, or a mirror of it, for that download
+    #[arg(
+        long,
+        env = "LOOKALIKE_MODEL_HUB",
+        default_value = "https://huggingface.co",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
+    model_hub: String,
     /// Keep the record in PostgreSQL, which any number of replicas can share
     #[arg(long, env = "LOOKALIKE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     database_url: Option<String>,
@@ -124,7 +136,8 @@ async fn serve(args: ServeArgs) -> Result<()> {
             Some(url) => store::open_postgres(&url).await?,
             None => store::open_sqlite(&args.data_dir.join("lookalike.db")).await?,
         };
-        let models = Models { given: None, cache: args.data_dir.join("models") };
+        let models =
+            Models::new(given(&args.model_dir).map(PathBuf::from), args.data_dir.join("models"), &args.model_hub);
         let (pools, snapshots) = (Pools::new(threads)?, args.data_dir.join("snapshots"));
         let catalog =
             Catalog::open(Services { store: store.clone(), pools, models, snapshots }, args.consistency).await;

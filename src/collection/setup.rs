@@ -30,6 +30,14 @@ impl Setup {
         Ok(Self { settings, extractor, lens: Arc::new(Lens::new(space, bound)), aspects: Default::default() })
     }
 
+    /// Refuses a new collection that could not take files on this server. It may load a model, so it blocks.
+    pub fn prepared(self) -> Result<Self> {
+        if let Some(Extractor::Pictures(extractor)) = &self.extractor {
+            extractor.prepare()?;
+        }
+        Ok(self)
+    }
+
     pub(super) fn stored(text: &str, models: &Models) -> Result<Self> {
         let unknown =
             |error| Error::invalid("invalid_settings", format!("the settings need a newer lookalike: {error}"));

@@ -40,7 +40,7 @@ impl Catalog {
         let services = self.services.clone();
         let (reader, setup) = blocking(move || {
             let reader = ArchiveReader::new(BufReader::new(archive))?;
-            let setup = Setup::stored(reader.settings(), &services.models)?;
+            let setup = Setup::stored(reader.settings(), &services.models)?.prepared()?;
             Ok((reader, Arc::new(setup)))
         })
         .await?;

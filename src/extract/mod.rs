@@ -7,6 +7,7 @@ mod melody;
 pub mod picture;
 mod raster;
 mod scalable_color;
+mod semantic;
 mod settings;
 mod shape;
 mod sift;
@@ -17,7 +18,8 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use self::picture::{Orientation, Picture};
-pub use self::settings::{ExtractorKind, ExtractorSettings, Models};
+pub use self::semantic::Models;
+pub use self::settings::{ExtractorKind, ExtractorSettings};
 use crate::error::{Error, Result};
 use crate::space::Descriptor;
 
@@ -33,6 +35,11 @@ pub enum Extractor {
 pub trait PictureExtractor: Send + Sync {
     /// The longer side that pictures are decoded to.
     fn side(&self) -> usize;
+
+    /// Loads whatever it needs, which the first picture does otherwise.
+    fn prepare(&self) -> Result<()> {
+        Ok(())
+    }
 
     fn describe(&self, picture: &Picture) -> Result<Descriptor>;
 

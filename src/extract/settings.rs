@@ -1,11 +1,11 @@
 //! The list of extractors.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Extractor, audio, color_structure, color_texture, melody, picture, scalable_color, shape, sift};
+use super::{
+    Extractor, Models, audio, color_structure, color_texture, melody, picture, scalable_color, semantic, shape, sift,
+};
 use crate::error::{Error, Result};
 use crate::space::SpaceSettings;
 
@@ -19,6 +19,9 @@ pub struct ExtractorSettings {
     pub kind: ExtractorKind,
     /// A collection keeps the version it was made with. The default is the newest.
     pub version: Option<u32>,
+    /// For `semantic`, the hash of the model's file. The default is that of the server's model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weights: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -26,21 +29,13 @@ pub struct ExtractorSettings {
 pub enum ExtractorKind {
     #[default]
     ColorTexture,
+    Semantic,
     ScalableColor,
     ColorStructure,
     Sift,
     Shape,
     Audio,
     Melody,
-}
-
-/// Where extractors find the models that they run.
-#[derive(Default)]
-pub struct Models {
-    /// A folder of the user's that holds the model.
-    pub given: Option<PathBuf>,
-    /// Where downloads are kept.
-    pub cache: PathBuf,
 }
 
 /// What is known of an extractor without making it.
@@ -61,6 +56,14 @@ impl ExtractorSettings {
                 duplicate_radius: color_texture::DUPLICATE_RADIUS,
                 recognises: picture::recognises,
                 build: |_, _| Ok(Extractor::Pictures(Box::new(color_texture::ColorTexture))),
+            },
+            ExtractorKind::Semantic => Recipe {
+                space: semantic::space,
+                duplicate_radius: semantic::DUPLICATE_RADIUS,
+                recognises: picture::recognises,
+                build: |own, models| {
+                    Ok(Extractor::Pictures(Box::new(semantic::Semantic::new(&mut own.weights, models)?)))
+                },
             },
             ExtractorKind::ScalableColor => Recipe {
                 space: scalable_color::space,
@@ -108,6 +111,9 @@ impl ExtractorSettings {
             let message = format!("this lookalike has version {VERSION} of the extractor, not {version}");
             return Err(Error::invalid("invalid_settings", message).at("extractor.version"));
         }
+        if self.weights.is_some() && self.kind != ExtractorKind::Semantic {
+            return Err(Error::invalid("invalid_settings", "only `semantic` has weights").at("extractor.weights"));
+        }
         (self.recipe().build)(self, models)
     }
 
@@ -126,6 +132,8 @@ impl ExtractorSettings {
 
     /// Whether these complete settings are what `sent` asks for.
     pub fn satisfies(&self, sent: &Self) -> bool {
-        self.kind == sent.kind && (sent.version.is_none() || sent.version == self.version)
+        self.kind == sent.kind
+            && (sent.version.is_none() || sent.version == self.version)
+            && (sent.weights.is_none() || sent.weights == self.weights)
     }
 }

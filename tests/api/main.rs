@@ -16,5 +16,6 @@ mod postgres;
 mod process;
 mod queries;
 mod replicas;
+mod semantic;
 mod transfer;
 mod wire;

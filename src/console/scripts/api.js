@@ -27,6 +27,7 @@ const NDJSON = "application/x-ndjson";
 const BYTES = "application/octet-stream";
 const KEY = "lookalike-key";
 const RETRIES = 3;
+const LONGEST_WAIT_SECONDS = 10;
 
 export class ApiError extends Error {
   /** @param {number} status @param {{code: string, message: string, field?: string}} body */
@@ -66,12 +67,13 @@ async function send(method, path, init = {}) {
     });
     if (response.ok) return response;
     if (response.status === 401) events.dispatchEvent(new Event("unauthorized"));
-    if (response.status !== 503 || attempt === RETRIES) {
+    const wait = Number(response.headers.get("Retry-After")) || 1;
+    if (response.status !== 503 || attempt === RETRIES || wait > LONGEST_WAIT_SECONDS) {
       // A proxy's own errors are not JSON.
       const other = { code: "http", message: `the server answered ${response.status} ${response.statusText}` };
       throw new ApiError(response.status, await response.json().catch(() => other));
     }
-    await new Promise((resume) => setTimeout(resume, 1000 * (Number(response.headers.get("Retry-After")) || 1)));
+    await new Promise((resume) => setTimeout(resume, 1000 * wait));
   }
 }
 

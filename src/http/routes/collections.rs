@@ -91,7 +91,7 @@ pub async fn create_collection(
 ) -> Result<(StatusCode, Json<CollectionInfo>)> {
     let services = app.catalog.services.clone();
     let (sent, _room) = body::json(request, &app.budgets.uploads, &services.pools.extract).await?;
-    let prepare = move || Setup::new(Settings::requested(sent)?, &services.models);
+    let prepare = move || Setup::new(Settings::requested(sent)?, &services.models)?.prepared();
     let setup = app.catalog.services.pools.extract.run(prepare).await?;
     let (collection, new) = app.catalog.create(&path.collection, &setup).await?;
     if collection.generation().setup.settings != setup.settings {
