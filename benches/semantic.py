@@ -107,9 +107,10 @@ def agreement(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, serve(folder, 2) as server:
         same, from_file = [], []
         for path in sorted((data / "wang").glob("*/*"))[::20] + sorted((data / "caltech101").glob("*/*"))[::92]:
-            picture = opened(path.read_bytes())
-            theirs = unit(joined(tokens(picture, 140)))
-            for cosines, file in (same, saved(fitted(picture), "PNG")), (from_file, path.read_bytes()):
+            # Rounding to whole patches can change the shape enough to need another fitting.
+            ready = saved(fitted(fitted(opened(path.read_bytes()))), "PNG")
+            for cosines, file in (same, ready), (from_file, path.read_bytes()):
+                theirs = unit(joined(tokens(opened(file), 140)))
                 cosines.append(theirs @ unit(np.array(server.send("POST", "things/extract", file, FILE)["vector"])))
         print(f"least cosine of {len(same)}: {min(same):.7f} on the same pixels, {min(from_file):.4f} from the file")
 

@@ -144,7 +144,9 @@ mod tests {
             pool.run(move || {
                 let at_once = open.fetch_add(1, SeqCst) + 1;
                 let pause = |micros| std::thread::sleep(Duration::from_micros(micros));
-                (0..=number % 5).for_each(|_| drop(rayon::join(|| pause(100), || pause(500))));
+                for _ in 0..=number % 5 {
+                    rayon::join(|| pause(100), || pause(500));
+                }
                 open.fetch_sub(1, SeqCst);
                 Ok(at_once)
             })

@@ -131,19 +131,13 @@ impl Collection {
         self.changed.notify_one();
     }
 
-    /// Merges the smallest segments while each is within a few times the size of those below it.
+    /// Merges the largest small segment that those below it have grown to rival, with all of those.
     pub(super) async fn fold_small_segments(self: &Arc<Self>) {
-        let (mut inputs, mut live) = (Vec::<Part>::new(), 0);
-        for part in self.generation().parts.iter().rev().take_while(|part| part.segment.rows.count() <= SMALL) {
-            if !inputs.is_empty() && part.live > 4 * live.max(4) {
-                break;
-            }
-            live += part.live;
-            inputs.push(part.clone());
-        }
-        if inputs.len() < 2 {
-            return;
-        }
+        let parts = &self.generation().parts;
+        let small = &parts[parts.partition_point(|part| part.segment.rows.count() > SMALL)..];
+        let below = |index: usize| small[index + 1..].iter().map(|part| part.live).sum::<usize>();
+        let rivalled = (0..small.len().saturating_sub(1)).find(|&index| small[index].live <= 4 * below(index).max(4));
+        let Some(inputs) = rivalled.map(|index| small[index..].to_vec()) else { return };
         let this = self.clone();
         let fold = move || {
             let merged =

@@ -1,5 +1,7 @@
 //! The search by a space's own cheap bounds. In a metric space it also decides whether the table would do better.
 
+use std::ops::Range;
+
 use super::plan::Progress;
 use super::search::Refiner;
 use super::table::{Levels, Mask, ones};
@@ -17,7 +19,7 @@ const SORTING_EFFORT: usize = 2500;
 const LONE_FLOOR_EFFORT: usize = 200;
 /// Floors are tested this many at a time, since most groups hold none that matters.
 const GROUP: usize = 16;
-/// Rows whose first words are prefetched together.
+/// Rows that are fetched together.
 const BATCH: usize = 32;
 
 impl Refiner<'_> {
@@ -28,12 +30,12 @@ impl Refiner<'_> {
         let count = allowed.as_ref().map_or(self.words.rows(), Vec::len);
         let row = |place: usize| allowed.as_ref().map_or(place, |allowed| allowed[place] as usize);
         let unlimited = self.collector.limit().is_infinite();
-        let batched = allowed.is_none() && self.probe.floors(&[], &mut []);
+        let batched = self.probe.floors(&[], &mut []);
         let (mut start, mut length, mut floors) = (0, self.first_run(batched), vec![]);
         while start < count {
             let end = count.min(start + length);
             floors.resize(end - start, 0.0);
-            let bounded = (batched && self.probe.floors(self.table.notes(start..end), &mut floors))
+            let bounded = (batched && self.floors(allowed.as_deref(), start..end, &mut floors))
                 || (self.probe.effort() >= LONE_FLOOR_EFFORT
                     && floors.iter_mut().zip(start..).all(|(floor, place)| self.floor(row(place), floor)));
             let first = if bounded { self.refine_lowest(&mut floors, |at| row(start + at)) } else { vec![] };
@@ -63,6 +65,17 @@ impl Refiner<'_> {
         let effort = self.probe.effort().min(LONGEST_RUN);
         let for_order = if batched { FIRST_RUN_NOTES / self.table.note_len } else { 0 }.max(effort * effort / 2);
         for_order.max(FIRST_RUN_EFFORT / effort).max(4 * self.collector.wanted()).min(LONGEST_RUN)
+    }
+
+    /// The floors of a range of the allowed rows, or of all rows.
+    fn floors(&mut self, allowed: Option<&[u32]>, places: Range<usize>, floors: &mut [f32]) -> bool {
+        let Some(allowed) = allowed else { return self.probe.floors(self.table.notes(places), floors) };
+        let mut notes = Vec::with_capacity(BATCH * self.table.note_len);
+        allowed[places].chunks(BATCH).zip(floors.chunks_mut(BATCH)).all(|(rows, floors)| {
+            notes.clear();
+            rows.iter().for_each(|&row| notes.extend_from_slice(self.table.note(row as usize)));
+            self.probe.floors(&notes, floors)
+        })
     }
 
     fn floor(&mut self, row: usize, out: &mut f32) -> bool {

@@ -6,6 +6,7 @@ use fearless_simd::{dispatch, f32x16, f64x8, i8x64, prelude::*, u8x64, u16x32};
 use super::blocks::{Front, Pair};
 use super::grid::{HEAD, NECK};
 use super::point::LANES;
+use crate::space::bytes::pair_products;
 use crate::space::simd;
 
 /// A query's head, two coordinates to an element.
@@ -40,7 +41,7 @@ pub fn box_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, [lower, upp
 pub fn neck_square<S: Simd, const SUM: bool>(simd: S, query: &[i8; NECK], neck: &[i8; NECK]) -> u32 {
     let gaps = magnitudes(simd, i8x64::load_array_ref(simd, neck).saturating_sub(i8x64::load_array_ref(simd, query)));
     if SUM {
-        square_pairs(simd, gaps).pairwise_widening_add().reduce_sum()
+        pair_products(simd, gaps, gaps).pairwise_widening_add().reduce_sum()
     } else {
         u32::from(gaps.reduce_max()).pow(2)
     }
@@ -67,48 +68,11 @@ fn magnitudes<S: Simd>(simd: S, gaps: i8x64<S>) -> u8x64<S> {
 #[inline(always)]
 fn accumulate<S: Simd, const SUM: bool>(simd: S, all: u16x32<S>, gaps: u8x64<S>) -> u16x32<S> {
     if SUM {
-        return all.saturating_add(square_pairs(simd, gaps));
+        return all.saturating_add(pair_products(simd, gaps, gaps));
     }
     let pairs: u16x32<S> = gaps.bitcast();
     let greater = (pairs & 0xff).max(pairs >> 8);
     all.max(greater * greater)
-}
-
-/// a² + b² for each pair of bytes below 128. x86 has one instruction for it, which holds only in that range, so the
-/// portable dot product cannot use it.
-#[inline(always)]
-fn square_pairs<S: Simd>(simd: S, gaps: u8x64<S>) -> u16x32<S> {
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{_mm256_maddubs_epi16, _mm512_maddubs_epi16};
-
-        use fearless_simd::{u8x32, u16x16};
-
-        fearless_simd::kernel!(
-            #[inline(always)]
-            fn wide(token: Avx512, gaps: [u8; 64]) -> [u16; 32] {
-                let gaps = u8x64::load_array(token, gaps).into();
-                u16x32::simd_from(token, _mm512_maddubs_epi16(gaps, gaps)).to_array()
-            }
-        );
-        fearless_simd::kernel!(
-            #[inline(always)]
-            fn narrow(token: Avx2, gaps: [u8; 32]) -> [u16; 16] {
-                let gaps = u8x32::load_array(token, gaps).into();
-                u16x16::simd_from(token, _mm256_maddubs_epi16(gaps, gaps)).to_array()
-            }
-        );
-        if let Some(token) = simd.level().as_avx512() {
-            return u16x32::load_array(simd, wide(token, gaps.to_array()));
-        }
-        if let Some(token) = simd.level().as_avx2() {
-            let (low, high) = gaps.split();
-            let low = u16x16::load_array(simd, narrow(token, low.to_array()));
-            return low.combine(u16x16::load_array(simd, narrow(token, high.to_array())));
-        }
-    }
-    let _ = simd;
-    gaps.pairwise_dot_product(gaps)
 }
 
 /// Rows given to `multiply` are padded to a multiple of this.

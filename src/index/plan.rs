@@ -1,19 +1,32 @@
 //! Whether a table pays for one query, judged on a sample of its rows. Either answer gives the same hits.
 //! Costs are in nanoseconds, like `Probe::effort`.
 
+use super::point::Norm;
 use super::search::Refiner;
-use super::table::Levels;
+use super::table::{Levels, Mask};
 
 /// Reading a row out of storage order and keeping it in order of its bound.
 const BODY: f64 = 200.0;
 /// A distance to a pivot cannot be abandoned early, so it costs several times a usual comparison.
 const PIVOT_EFFORTS: f64 = 8.0;
 const SAMPLE: usize = 32;
+/// What placing a query and walking a small projection table costs, with a limit at the start and without.
+const SHORT_WALK: [f64; 2] = [10_000.0, 50_000.0];
 
-/// Whether comparing with every row is quicker than a walk in which these shares of the rows reach the body, and
-/// pass it. Both are taken at an early limit, so the second errs high.
-pub fn scan_pays(effort: usize, reaching: f64, passing: f64) -> bool {
-    reaching * BODY + 0.9 * passing * effort as f64 > effort as f64
+/// What a row costs without the table.
+#[derive(Clone, Copy)]
+pub struct Costs {
+    comparison: f64,
+    /// Its floor, where those rule out next to everything.
+    floor: Option<f64>,
+}
+
+impl Costs {
+    /// Whether reading every row is quicker than a walk in which these shares of the rows reach the body, and pass it.
+    /// Both are taken at an early limit, so the second errs high.
+    pub fn scan_pays(self, reaching: f64, passing: f64) -> bool {
+        reaching * BODY + 0.9 * passing * self.comparison > self.floor.unwrap_or(self.comparison)
+    }
 }
 
 /// How far a search by floors has come.
@@ -26,6 +39,20 @@ pub struct Progress {
 }
 
 impl Refiner<'_> {
+    pub fn costs(&mut self, levels: &Levels, mask: Option<&Mask>) -> Costs {
+        // In a Hilbert space, floors come from a rounding of the whole item, and so are close to the distance.
+        let tight = levels.basis.norm() == Norm::Euclidean && self.probe.floors(&[], &mut []);
+        let floor = self.table.note_len as f64 * if mask.is_some() { 0.5 } else { 0.25 };
+        Costs { comparison: self.probe.effort() as f64, floor: tight.then_some(floor) }
+    }
+
+    pub fn too_few_to_walk(&self, costs: Costs, mask: Option<&Mask>) -> bool {
+        let walk = SHORT_WALK[usize::from(self.collector.limit().is_infinite())];
+        costs.floor.is_some_and(|floor| {
+            mask.map_or(self.words.rows() as f64 * floor < walk, |mask| mask.allows_fewer((walk / floor) as u32))
+        })
+    }
+
     /// Whether a walk of the triangle table would be clearly quicker than going on by floors. `sample` gives the row
     /// and floor at a share of the way through the current run. The last row offered stands in for the query, which
     /// would itself cost a distance to each pivot.

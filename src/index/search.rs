@@ -88,12 +88,17 @@ impl<'a> Search<'a> {
         let floors_first = table.levels.is_none() || matches!(self.space.geometry(), Geometry::Metric);
         let finished = floors_first && refiner.by_floors(mask, table.levels.as_ref());
         let Some(levels) = table.levels.as_ref().filter(|_| !finished) else { return };
+        let costs = refiner.costs(levels, mask);
+        if refiner.too_few_to_walk(costs, mask) {
+            refiner.by_floors(mask, None);
+            return;
+        }
         let known = self.placed.iter().position(|placed| Arc::ptr_eq(&placed.basis, &levels.basis));
         let index = known.unwrap_or_else(|| {
             self.placed.push(Placed::new(&levels.basis, self.space, self.query));
             self.placed.len() - 1
         });
-        let mut walk = Walk::new(self.space, &self.placed[index], levels, mask, refiner);
+        let mut walk = Walk::new(self.space, &self.placed[index], levels, mask, refiner, costs);
         let finished = match levels.basis.norm() {
             Norm::Euclidean => dispatch!(simd::level(), simd => walk.run::<_, true>(simd)),
             Norm::Maximum => dispatch!(simd::level(), simd => walk.run::<_, false>(simd)),

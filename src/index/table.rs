@@ -71,6 +71,10 @@ pub(super) struct Errors {
 pub struct Mask(pub(super) Vec<u32>);
 
 impl Mask {
+    pub(super) fn allows_fewer(&self, rows: u32) -> bool {
+        self.0.iter().try_fold(0, |seen, bits| Some(seen + bits.count_ones()).filter(|&seen| seen < rows)).is_some()
+    }
+
     pub fn forbid(&mut self, slot: u32) {
         self.0[slot as usize / BLOCK] &= !(1 << (slot as usize % BLOCK));
     }

@@ -11,7 +11,7 @@ use super::Basis;
 use super::blocks::{BLOCK, FRONT};
 use super::grid::Code;
 use super::kernel::{self, Pairs};
-use super::plan;
+use super::plan::Costs;
 use super::point::{Norm, Point};
 use super::search::Refiner;
 use super::table::{Levels, Mask, ones};
@@ -73,6 +73,7 @@ pub struct Walk<'a> {
     levels: &'a Levels,
     mask: Option<&'a Mask>,
     refiner: Refiner<'a>,
+    costs: Costs,
     allowances: Vec<f32>,
     /// Slots that passed the head, with the square of the part that it shares with the neck.
     past_head: Vec<(u32, u16)>,
@@ -90,6 +91,7 @@ impl<'a> Walk<'a> {
         levels: &'a Levels,
         mask: Option<&'a Mask>,
         refiner: Refiner<'a>,
+        costs: Costs,
     ) -> Self {
         let coordinates = &query.point.coordinates;
         let mut allowances = vec![0.0; coordinates.len()];
@@ -99,7 +101,7 @@ impl<'a> Walk<'a> {
             allowances[tail] = allowance as f32 / SHRINK;
         }
         let (past_head, past_neck, past_body, refined) = Default::default();
-        Self { space, query, levels, mask, refiner, allowances, past_head, past_neck, past_body, refined }
+        Self { space, query, levels, mask, refiner, costs, allowances, past_head, past_neck, past_body, refined }
     }
 
     /// Returns whether it finished. It stops when it finds that a scan would be quicker.
@@ -180,8 +182,8 @@ impl<'a> Walk<'a> {
     /// Whether a scan would be quicker, given the slots that reached the body out of so many rows.
     #[inline(always)]
     fn scan_pays<S: Simd, const SUM: bool>(&self, simd: S, reached: &[Floor], rows: usize) -> bool {
-        let (effort, reaching) = (self.refiner.probe.effort(), reached.len() as f64 / rows as f64);
-        if !plan::scan_pays(effort, reaching, reaching) || self.refiner.collector.is_picky() {
+        let reaching = reached.len() as f64 / rows as f64;
+        if !self.costs.scan_pays(reaching, reaching) || self.refiner.collector.is_picky() {
             return false;
         }
         let (query, limit) = (&self.query.point.coordinates, self.scaled(self.refiner.collector.limit()));
@@ -192,7 +194,7 @@ impl<'a> Walk<'a> {
             passed += f64::from(kernel::body_distance::<S, SUM>(simd, query, &self.allowances, body) <= limit as f32);
             tried += 1.0;
         }
-        limit.is_finite() && plan::scan_pays(effort, reaching, reaching * passed / tried)
+        limit.is_finite() && self.costs.scan_pays(reaching, reaching * passed / tried)
     }
 
     /// A limit in the basis's unit.

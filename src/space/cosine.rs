@@ -6,9 +6,10 @@ use fearless_simd::Level;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::kernel::rounded::Rounded;
 use super::kernel::vector::dot;
 use super::vector::{self, Axes};
-use super::{Descriptor, Geometry, Hilbert, Noted, Pivots, Probe, Space, simd};
+use super::{Descriptor, Geometry, Hilbert, Noted, Pivots, Probe, ROUNDING, Space, simd};
 use crate::error::Result;
 
 /// One minus the cosine of the angle between vectors.
@@ -22,13 +23,14 @@ pub struct CosineSettings {
 impl CosineSettings {
     pub fn build(&self) -> Result<Arc<dyn Space>> {
         vector::check_dims(self.dims, vector::MAX_DIMS)?;
-        Ok(Arc::new(Cosine { dims: self.dims }))
+        Ok(Arc::new(Cosine { dims: self.dims, rounded: Rounded::new(simd::level(), self.dims, 1) }))
     }
 }
 
-/// The note is the vector's squared length.
+/// The note is the vector's squared length, then the rounding of its direction.
 struct Cosine {
     dims: usize,
+    rounded: Option<Rounded>,
 }
 
 impl Space for Cosine {
@@ -49,15 +51,23 @@ impl Space for Cosine {
     }
 
     fn note_len(&self) -> usize {
-        1
+        self.rounded.map_or(1, Rounded::note_len)
     }
 
     fn write_note(&self, words: &[u32], note: &mut [f64]) {
         note[0] = dot(simd::level(), &vector::widened(words), vector::values(words));
+        if let Some(rounded) = self.rounded {
+            rounded.write(&unit(Noted { words, note }), note);
+        }
     }
 
     fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
-        Box::new(CosineProbe { level: simd::level(), query: vector::widened(query.words), square: query.note[0] })
+        Box::new(CosineProbe {
+            level: simd::level(),
+            query: vector::widened(query.words),
+            note: query.note,
+            rounded: self.rounded,
+        })
     }
 
     fn metric(&self, distance: f64) -> f64 {
@@ -80,20 +90,27 @@ fn unit(item: Noted) -> Vec<f64> {
     vector::values(item.words).iter().map(|&value| f64::from(value) * shrink).collect()
 }
 
-struct CosineProbe {
+struct CosineProbe<'a> {
     level: Level,
     query: Vec<f64>,
-    square: f64,
+    note: &'a [f64],
+    rounded: Option<Rounded>,
 }
 
-impl Probe for CosineProbe {
+impl Probe for CosineProbe<'_> {
     fn effort(&self) -> usize {
         vector::effort(self.query.len())
     }
 
     fn distance(&mut self, item: Noted) -> f64 {
         // One root of the product, since √(s × s) is exactly s and so equal vectors are at exactly 0.
-        let cosine = dot(self.level, &self.query, vector::values(item.words)) / (self.square * item.note[0]).sqrt();
+        let cosine = dot(self.level, &self.query, vector::values(item.words)) / (self.note[0] * item.note[0]).sqrt();
         (1.0 - cosine).clamp(0.0, 2.0)
+    }
+
+    fn floors(&mut self, notes: &[f64], floors: &mut [f32]) -> bool {
+        // The reported distance is what is left after a cancellation, so its error is not relative.
+        let distance = |chord: f64| 0.5 * chord * chord - ROUNDING;
+        self.rounded.map(|rounded| rounded.floors(self.note, notes, floors, distance)).is_some()
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::kernel::codes::Codes;
+use super::kernel::rounded::Rounded;
 use super::kernel::vector::{gaps, powers, squares, widest_gap};
 use super::vector::{self, Axes, Embed};
 use super::{Descriptor, Geometry, Hilbert, Interval, Noted, Pivots, Probe, ROUNDING, Space, simd};
@@ -55,16 +56,25 @@ impl LpSettings {
                 return Err(Error::invalid("invalid_settings", message).at("p"));
             }
         };
-        let codes = Codes::new(simd::level(), self.dims, p == 1.0).filter(|_| p == 1.0 || p.is_infinite());
-        Ok(Arc::new(Lp { dims: self.dims, p, codes }))
+        let note = match p {
+            2.0 => Rounded::new(simd::level(), self.dims, 0).map(Note::Rounded),
+            1.0 | f64::INFINITY => Codes::new(simd::level(), self.dims, p == 1.0).map(Note::Codes),
+            _ => None,
+        };
+        Ok(Arc::new(Lp { dims: self.dims, p, note }))
     }
 }
 
 struct Lp {
     dims: usize,
     p: f64,
-    /// The note, where there is one.
-    codes: Option<Codes>,
+    note: Option<Note>,
+}
+
+#[derive(Clone, Copy)]
+enum Note {
+    Rounded(Rounded),
+    Codes(Codes),
 }
 
 impl Space for Lp {
@@ -81,26 +91,25 @@ impl Space for Lp {
     }
 
     fn note_len(&self) -> usize {
-        self.codes.map_or(0, Codes::note_len)
+        match self.note {
+            Some(Note::Rounded(rounded)) => rounded.note_len(),
+            Some(Note::Codes(codes)) => codes.note_len(),
+            None => 0,
+        }
     }
 
     fn write_note(&self, words: &[u32], note: &mut [f64]) {
-        if let Some(codes) = self.codes {
-            codes.write(vector::values(words), note);
+        match self.note {
+            Some(Note::Rounded(rounded)) => rounded.write(&vector::widened(words), note),
+            Some(Note::Codes(codes)) => codes.write(vector::values(words), note),
+            None => {}
         }
     }
 
     fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
         let p = self.p;
         let plain = p.is_infinite() || (p <= MAX_PLAIN_POWER && p.fract() == 0.0);
-        Box::new(LpProbe {
-            level: simd::level(),
-            p,
-            plain,
-            query: EMBED(query),
-            narrow: vector::values(query.words),
-            codes: self.codes,
-        })
+        Box::new(LpProbe { level: simd::level(), p, plain, query: EMBED(query), packed: query, note: self.note })
     }
 }
 
@@ -120,8 +129,8 @@ struct LpProbe<'a> {
     /// Whether the distance needs no call of `pow` for each axis.
     plain: bool,
     query: Vec<f64>,
-    narrow: &'a [f32],
-    codes: Option<Codes>,
+    packed: Noted<'a>,
+    note: Option<Note>,
 }
 
 impl Probe for LpProbe<'_> {
@@ -160,6 +169,11 @@ impl Probe for LpProbe<'_> {
     }
 
     fn floors(&mut self, notes: &[f64], floors: &mut [f32]) -> bool {
-        self.codes.map(|codes| codes.floors(self.narrow, notes, floors)).is_some()
+        match self.note {
+            Some(Note::Rounded(rounded)) => rounded.floors(self.packed.note, notes, floors, |distance| distance),
+            Some(Note::Codes(codes)) => codes.floors(vector::values(self.packed.words), notes, floors),
+            None => return false,
+        }
+        true
     }
 }

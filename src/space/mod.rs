@@ -3,6 +3,7 @@
 //! A descriptor is stored as 32-bit *words*. Beside them a space may keep a *note*: a few numbers that depend on its
 //! settings and save work in every comparison, such as a signature's similarity to itself.
 
+pub mod bytes;
 pub mod cosine;
 mod descriptor;
 pub mod dtw;

@@ -90,8 +90,8 @@ fn equals_the_scan_and_the_definition_in_every_space() {
 }
 
 #[test]
-fn takes_the_table_only_where_it_prunes() {
-    for (dims, p, prunes) in [(3, 1, true), (3, 3, true), (30, 3, false), (8, 2, true), (400, 2, false)] {
+fn compares_with_few_rows_where_any_bound_prunes() {
+    for (dims, p, prunes) in [(3, 1, true), (3, 3, true), (30, 3, false), (8, 2, true), (400, 2, true)] {
         let settings = serde_json::json!({"kind": "lp", "dims": dims, "p": p});
         let share = check(&crate::random::collection(&settings, 1, 3000));
         assert_eq!(share < 0.5, prunes, "{share} in {settings}");

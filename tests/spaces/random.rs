@@ -30,7 +30,8 @@ pub fn spaces() -> Vec<Value> {
             .iter()
             .map(|p| json!({"kind": "lp", "dims": 11, "p": p})),
     );
-    all.extend([json!(1), json!("inf")].map(|p| json!({"kind": "lp", "dims": 35, "p": p})));
+    all.extend([json!(1), json!(2), json!("inf")].map(|p| json!({"kind": "lp", "dims": 35, "p": p})));
+    all.extend([json!({"kind": "cosine", "dims": 7}), json!({"kind": "lp", "dims": 130})]);
     all.extend(["emd", "ptd", "hausdorff"].map(|kind| json!({"kind": kind, "dims": 3, "scales": [0.7, 0, 3]})));
     for window in [None, Some(0), Some(3)] {
         all.extend([json!({"kind": "dtw", "window": window}), json!({"kind": "lcss", "epsilon": 1, "window": window})]);

@@ -4,6 +4,7 @@ pub mod cloud;
 pub mod codes;
 pub mod costs;
 pub mod real;
+pub mod rounded;
 pub mod similarity;
 pub mod vector;
 pub mod warp;
