@@ -13,7 +13,7 @@ COPY src src
 RUN touch src/main.rs && cargo build --release --locked
 
 FROM debian:trixie-slim
-# The certificates are for TLS to PostgreSQL.
+# The certificates are for TLS to PostgreSQL, and for downloading a model.
 RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /data --no-create-home --shell /usr/sbin/nologin lookalike \

@@ -105,13 +105,14 @@ def quality(data: Path) -> None:
 
 def agreement(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, serve(folder, 2) as server:
-        same, from_file = [], []
+        same, from_file = list[float](), list[float]()
         for path in sorted((data / "wang").glob("*/*"))[::20] + sorted((data / "caltech101").glob("*/*"))[::92]:
             # Rounding to whole patches can change the shape enough to need another fitting.
             ready = saved(fitted(fitted(opened(path.read_bytes()))), "PNG")
             for cosines, file in (same, ready), (from_file, path.read_bytes()):
                 theirs = unit(joined(tokens(opened(file), 140)))
-                cosines.append(theirs @ unit(np.array(server.send("POST", "things/extract", file, FILE)["vector"])))
+                ours = unit(np.array(server.send("POST", "things/extract", file, FILE)["vector"]))
+                cosines.append(float(theirs @ ours))
         print(f"least cosine of {len(same)}: {min(same):.7f} on the same pixels, {min(from_file):.4f} from the file")
 
 

@@ -20,6 +20,7 @@ mod plan;
 mod point;
 mod projection;
 mod search;
+mod shortlist;
 mod table;
 mod triangle;
 mod walk;

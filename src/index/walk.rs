@@ -1,8 +1,6 @@
 //! The search loop over one table. Blocks are taken in bands, nearest first, and after each band its most promising
 //! rows are compared, so that the far bands meet a limit that is already close to the final one.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use fearless_simd::{prelude::*, u16x32};
@@ -14,6 +12,7 @@ use super::kernel::{self, Pairs};
 use super::plan::Costs;
 use super::point::{Norm, Point};
 use super::search::Refiner;
+use super::shortlist::{Floor, Shortlist};
 use super::table::{Levels, Mask, ones};
 use crate::memory::prefetch;
 use crate::space::{Noted, Space};
@@ -45,28 +44,6 @@ impl Placed {
     }
 }
 
-/// A lower bound, in the basis's unit, with a slot or a row. It sorts by the bound.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Floor(u64);
-
-impl Floor {
-    #[inline(always)]
-    fn new(bound: f32, index: usize) -> Self {
-        // The comparison also turns NaN into 0. The bits of a float that is not negative sort as it does.
-        Self(u64::from(if bound > 0.0 { bound.to_bits() } else { 0 }) << 32 | index as u64)
-    }
-
-    #[inline(always)]
-    fn bound(self) -> f64 {
-        f32::from_bits((self.0 >> 32) as u32).into()
-    }
-
-    #[inline(always)]
-    fn index(self) -> usize {
-        self.0 as u32 as usize
-    }
-}
-
 pub struct Walk<'a> {
     space: &'a dyn Space,
     query: &'a Placed,
@@ -80,8 +57,7 @@ pub struct Walk<'a> {
     /// Slots that passed the neck.
     past_neck: Vec<Floor>,
     /// Rows that passed the body.
-    past_body: BinaryHeap<Reverse<Floor>>,
-    refined: Vec<usize>,
+    past_body: Shortlist,
 }
 
 impl<'a> Walk<'a> {
@@ -100,8 +76,8 @@ impl<'a> Walk<'a> {
             let allowance = query.point.error.in_tail(coordinates[tail].into()) + levels.errors.tail_square.sqrt();
             allowances[tail] = allowance as f32 / SHRINK;
         }
-        let (past_head, past_neck, past_body, refined) = Default::default();
-        Self { space, query, levels, mask, refiner, costs, allowances, past_head, past_neck, past_body, refined }
+        let (past_head, past_neck, past_body) = Default::default();
+        Self { space, query, levels, mask, refiner, costs, allowances, past_head, past_neck, past_body }
     }
 
     /// Returns whether it finished. It stops when it finds that a scan would be quicker.
@@ -134,14 +110,14 @@ impl<'a> Walk<'a> {
             if to == reach {
                 break;
             }
-            if self.past_neck.len() + self.past_body.len() >= 2 * wanted {
+            if self.past_neck.len() + self.past_body.waiting() >= 2 * wanted {
                 self.read_bodies::<S, SUM>(simd, 3 * wanted + 2);
                 self.refine(wanted, f64::INFINITY);
             }
             (from, rank) = (to + 1, rank * growth);
         }
         let mut share = 3 * wanted + 2;
-        while !(self.past_neck.is_empty() && self.past_body.is_empty()) {
+        while self.past_neck.len() + self.past_body.waiting() > 0 {
             let next = self.read_bodies::<S, SUM>(simd, share);
             self.refine(wanted, f64::INFINITY);
             self.refine(usize::MAX, next);
@@ -160,7 +136,7 @@ impl<'a> Walk<'a> {
 
     /// Hands over what is left after `run` has stopped early.
     pub fn give_up(mut self) -> Refiner<'a> {
-        self.refiner.pass_over(self.refined.into_iter());
+        self.refiner.pass_over(self.past_body.taken());
         self.refiner
     }
 
@@ -324,29 +300,14 @@ impl<'a> Walk<'a> {
             let floor = Floor::new(distance * SHRINK - error, row);
             if floor.bound() <= limit {
                 prefetch(&self.refiner.words.starts[row..=row]);
-                self.past_body.push(Reverse(floor));
+                self.past_body.push(floor);
             }
         }
         next
     }
 
-    /// Compares the query with up to `count` rows, lowest floor first, while their floors are at most `until`.
     fn refine(&mut self, count: usize, until: f64) {
         let (space, unit) = (self.space, self.levels.basis.unit());
-        for _ in 0..count {
-            let Some(&Reverse(floor)) = self.past_body.peek() else { return };
-            if floor.bound() > self.scaled(self.refiner.collector.limit()) {
-                return self.past_body.clear();
-            }
-            if floor.bound() > until {
-                return;
-            }
-            self.past_body.pop();
-            if let Some(Reverse(next)) = self.past_body.peek() {
-                self.refiner.prefetch(next.index());
-            }
-            self.refiner.refine(floor.index(), |limit| floor.bound() > space.metric(limit) / unit);
-            self.refined.push(floor.index());
-        }
+        self.past_body.refine(&mut self.refiner, count, until, |limit| space.metric(limit) / unit);
     }
 }
