@@ -19,7 +19,7 @@ from typing import Any
 from server import Server, release_binary
 
 Json = dict[str, Any]
-PATIENCE = 30
+PATIENCE = 20
 FAMILY = 50
 SPACES: dict[str, Json] = {
     **{kind: {"dims": 4} for kind in ("sqfd", "emd", "ptd", "hausdorff")},
@@ -77,7 +77,7 @@ def measure(binary: str, folder: Path, kind: str, items: int) -> dict[str, float
 
         def command(name: str, *words: str) -> None:
             line = [binary, *words, "--url", server.address]
-            timed(name, lambda _: subprocess.run(line, check=True, stdout=subprocess.DEVNULL, timeout=PATIENCE))
+            timed(name, lambda _: subprocess.run(line, check=True, stdout=subprocess.PIPE, timeout=PATIENCE))
 
         timed("create", lambda _: server.call("PUT", "c", {"space": {"kind": kind} | SPACES[kind]}))
         command("import", "import", "c", str(lines))

@@ -3,17 +3,24 @@
 //! It is a breadth-first walk in which each item is searched for once, among the items not yet reached. So each item
 //! is reached once, and a group of n has n − 1 pairs however many of its items are alike.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Progress;
 use super::filter::Filter;
 use super::generation::{Generation, Place, in_id_order};
-use super::query::{Aspect, Strategy, Sweep, check_radius};
+use super::lens::Lens;
+use super::query::{Aspect, Ranked, Strategy, Sweep, check_radius};
 use crate::error::{Error, Result};
+
+/// Searches made at a time for each thread.
+const AHEAD: usize = 16;
+/// A search ahead of its turn stops at this many hits, since its neighbours in the batch may find the same ones.
+const FEW: usize = 32;
 
 #[derive(Serialize, ToSchema)]
 pub struct Duplicates {
@@ -42,32 +49,19 @@ impl Generation {
         check_radius("radius", radius)?;
         let radius = radius.map_or_else(|| self.default_radius(), Ok)?;
         let lens = self.setup.aspect(Aspect::All)?;
-        let mut sweep = Sweep::new(self, &lens, Strategy::Index)?;
-        let mut unreached = Vec::new();
-        for (part, view) in self.parts.iter().zip(&sweep.views) {
-            let mut rows = filter.map_or_else(|| vec![true; part.segment.rows.count()], |f| part.segment.matching(f));
-            part.removed.ones().for_each(|row| rows[row] = false);
-            sweep.masks.push(Arc::new(view.table.mask(|row| rows[row])));
-            unreached.push((rows, view.table.slots()));
-        }
-        let total = unreached.iter().flat_map(|(rows, _)| rows).filter(|&&row| row).count();
-        let mut reach = |sweep: &mut Sweep, (part, row): Place| {
-            let (rows, slots) = &mut unreached[part];
-            Arc::make_mut(&mut sweep.masks[part]).forbid(slots[row]);
-            std::mem::take(&mut rows[row])
-        };
+        let mut walk = Walk::new(self, &lens, radius, filter)?;
+        let order: Vec<_> = in_id_order(&self.parts, "").filter(|&place| walk.is_unreached(place)).collect();
         let id = |place| self.row(place).id.to_owned();
         let (mut groups, mut done) = (vec![], 0);
-        for first in in_id_order(&self.parts, "") {
-            if !reach(&mut sweep, first) {
+        for (number, &first) in order.iter().enumerate() {
+            if !walk.reach(first) {
                 continue;
             }
             let (mut queue, mut pairs) = (VecDeque::from([first]), vec![]);
             while let Some(from) = queue.pop_front() {
-                progress(done, total)?;
+                progress(done, order.len())?;
                 done += 1;
-                for (place, distance, _) in sweep.run(&[sweep.noted(from)], usize::MAX / 8, radius).0 {
-                    reach(&mut sweep, place);
+                for (place, distance, _) in walk.step(from, &queue, &order[number + 1..]) {
                     pairs.push(Pair { a: id(from), b: id(place), distance });
                     // An exact copy has the same neighbours, which have just been reached.
                     if self.row(place).words == self.row(from).words {
@@ -92,5 +86,55 @@ impl Generation {
         let tuned = settings.extractor.as_ref().filter(|extractor| extractor.tuned_space() == settings.space);
         let message = "give a `radius`: there is a default only for an extractor in its own tuned space";
         tuned.map(|tuned| tuned.duplicate_radius()).ok_or_else(|| Error::invalid("invalid_query", message).at("radius"))
+    }
+}
+
+/// What has not been reached yet, and the searches that were made ahead of their turn.
+struct Walk<'a> {
+    sweep: Sweep<'a>,
+    radius: f64,
+    /// For each part: whether each row is unreached, and its slot in the mask.
+    rows: Vec<(Vec<bool>, Vec<u32>)>,
+    ahead: HashMap<Place, Vec<Ranked>>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(generation: &'a Generation, lens: &'a Arc<Lens>, radius: f64, filter: Option<&Filter>) -> Result<Self> {
+        let (mut sweep, mut all) = (Sweep::new(generation, lens, Strategy::Index)?, vec![]);
+        for (part, view) in generation.parts.iter().zip(&sweep.views) {
+            let mut rows = filter.map_or_else(|| vec![true; part.segment.rows.count()], |f| part.segment.matching(f));
+            part.removed.ones().for_each(|row| rows[row] = false);
+            sweep.masks.push(Arc::new(view.table.mask(|row| rows[row])));
+            all.push((rows, view.table.slots()));
+        }
+        Ok(Self { sweep, radius, rows: all, ahead: HashMap::new() })
+    }
+
+    fn is_unreached(&self, (part, row): Place) -> bool {
+        self.rows[part].0[row]
+    }
+
+    /// Returns whether this is the first time.
+    fn reach(&mut self, (part, row): Place) -> bool {
+        let (unreached, slots) = &mut self.rows[part];
+        Arc::make_mut(&mut self.sweep.masks[part]).forbid(slots[row]);
+        std::mem::take(&mut unreached[row])
+    }
+
+    /// Reaches the neighbours of an item. The items that come next, in its group and after it, keep the other threads busy.
+    fn step(&mut self, from: Place, queue: &VecDeque<Place>, later: &[Place]) -> Vec<Ranked> {
+        let threads = rayon::current_num_threads();
+        if threads > 1 && !self.ahead.contains_key(&from) {
+            let later = later.iter().take(4 * AHEAD * threads).filter(|&&place| self.is_unreached(place));
+            let next = [&from].into_iter().chain(queue).chain(later).take(AHEAD * threads);
+            let next: Vec<_> = next.filter(|place| !self.ahead.contains_key(place)).collect();
+            let search = |&place| (place, self.sweep.run_from(place, FEW, self.radius).0);
+            let found: Vec<_> = next.into_par_iter().map(search).collect();
+            self.ahead.extend(found);
+        }
+        let whole = self.ahead.remove(&from).filter(|hits| hits.len() < FEW);
+        let mut hits = whole.unwrap_or_else(|| self.sweep.run_from(from, usize::MAX / 8, self.radius).0);
+        hits.retain(|&(place, ..)| self.reach(place));
+        hits
     }
 }

@@ -53,6 +53,17 @@ impl Refiner<'_> {
         })
     }
 
+    /// Whether the triangle table already rules out nearly every row, for a query at `point`.
+    pub fn table_is_selective(&self, levels: &Levels, point: &[f32]) -> bool {
+        let sample = (0..2 * SAMPLE).map(|number| number * self.words.rows() / (2 * SAMPLE));
+        self.words.rows() > 0 && sample.filter(|&row| self.is_near(levels, point, row)).nth(1).is_none()
+    }
+
+    fn is_near(&self, levels: &Levels, point: &[f32], row: usize) -> bool {
+        let reach = (self.collector.limit() / levels.basis.unit()) as f32;
+        levels.body(row).iter().zip(point).fold(true, |near, (a, b)| near & ((a - b).abs() <= reach))
+    }
+
     /// Whether a walk of the triangle table would be clearly quicker than going on by floors. `sample` gives the row
     /// and floor at a share of the way through the current run. The last row offered stands in for the query, which
     /// would itself cost a distance to each pivot.
@@ -62,12 +73,10 @@ impl Refiner<'_> {
         if limit.is_infinite() || left * effort < 2.0 * placing {
             return false;
         }
-        let body = |row: usize| &levels.bodies[row * width..][..width];
-        let (stand_in, reach) = (body(self.last_offered), (limit / levels.basis.unit()) as f32);
         let (mut by_floor, mut by_table, mut by_both) = (0, 0, 0);
         for (row, floor) in (0..SAMPLE).map(|number| sample(number as f64 / SAMPLE as f64)) {
             let low = f64::from(floor) <= limit;
-            let near = body(row).iter().zip(stand_in).fold(true, |near, (a, b)| near & ((a - b).abs() <= reach));
+            let near = self.is_near(levels, levels.body(self.last_offered), row);
             by_floor += u32::from(low);
             by_table += u32::from(near);
             by_both += u32::from(low && near);

@@ -81,11 +81,22 @@ impl<'a> Search<'a> {
         Self { space, query, probe: space.probe(query), placed: vec![], work: Work::default() }
     }
 
+    /// Tells that the query is a row of a table, which spares placing it.
+    pub fn stored_at(mut self, table: &Table, row: usize) -> Self {
+        self.placed.extend(table.basis().and_then(|basis| Some(Placed::new(basis, table.point(basis, row)?))));
+        self
+    }
+
     /// Offers every row that the table's bounds cannot rule out.
     pub fn index(&mut self, table: &Table, words: &Words, mask: Option<&Mask>, collector: &mut dyn Collector) {
         let mut refiner = Refiner::new(&mut *self.probe, table, words, collector, &mut self.work);
+        let known =
+            table.basis().and_then(|basis| self.placed.iter().position(|placed| Arc::ptr_eq(&placed.basis, basis)));
         // A metric's own bounds often beat the triangle bound, so they go first.
-        let floors_first = table.levels.is_none() || matches!(self.space.geometry(), Geometry::Metric);
+        let floors_first = table.levels.as_ref().is_none_or(|levels| {
+            matches!(self.space.geometry(), Geometry::Metric)
+                && !known.is_some_and(|known| refiner.table_is_selective(levels, &self.placed[known].point.coordinates))
+        });
         let finished = floors_first && refiner.by_floors(mask, table.levels.as_ref());
         let Some(levels) = table.levels.as_ref().filter(|_| !finished) else { return };
         let costs = refiner.costs(levels, mask);
@@ -93,9 +104,8 @@ impl<'a> Search<'a> {
             refiner.by_floors(mask, None);
             return;
         }
-        let known = self.placed.iter().position(|placed| Arc::ptr_eq(&placed.basis, &levels.basis));
         let index = known.unwrap_or_else(|| {
-            self.placed.push(Placed::new(&levels.basis, self.space, self.query));
+            self.placed.push(Placed::new(&levels.basis, levels.basis.place(self.space, self.query)));
             self.placed.len() - 1
         });
         let mut walk = Walk::new(self.space, &self.placed[index], levels, mask, refiner, costs);

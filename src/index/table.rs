@@ -49,7 +49,7 @@ pub struct Table {
 pub(super) struct Levels {
     pub basis: Arc<Basis>,
     pub errors: Errors,
-    pub bodies: Array<f32>,
+    bodies: Array<f32>,
     pub row_of_slot: Array<u32>,
     pub boxes: Array<[Front; 2]>,
     pub heads: Array<Tile>,
@@ -190,10 +190,18 @@ impl Table {
         slots.map(|slot| order.map_or(slot as u32, |order| order[slot])).collect()
     }
 
-    fn point(&self, basis: &Arc<Basis>, row: usize) -> Option<Point> {
+    pub(super) fn point(&self, basis: &Arc<Basis>, row: usize) -> Option<Point> {
         let levels = self.levels.as_ref().filter(|levels| Arc::ptr_eq(&levels.basis, basis))?;
-        let coordinates = levels.bodies[row * basis.width()..][..basis.width()].to_vec();
+        let coordinates = levels.body(row).to_vec();
         Some(Point { coordinates, error: levels.errors.of_points() })
+    }
+}
+
+impl Levels {
+    #[inline(always)]
+    pub fn body(&self, row: usize) -> &[f32] {
+        let width = self.basis.width();
+        &self.bodies[row * width..][..width]
     }
 }
 

@@ -15,7 +15,7 @@ use super::search::Refiner;
 use super::shortlist::{Floor, Shortlist};
 use super::table::{Levels, Mask, ones};
 use crate::memory::prefetch;
-use crate::space::{Noted, Space};
+use crate::space::Space;
 
 /// The square given to a block that must not be read. Real squares are kept below it.
 const NEVER: u16 = u16::MAX;
@@ -31,14 +31,13 @@ const NECKS_AHEAD: usize = 48;
 /// A query in one basis.
 pub struct Placed {
     pub basis: Arc<Basis>,
-    point: Point,
+    pub point: Point,
     code: Code,
     pairs: Pairs,
 }
 
 impl Placed {
-    pub fn new(basis: &Arc<Basis>, space: &dyn Space, query: Noted) -> Self {
-        let point = basis.place(space, query);
+    pub fn new(basis: &Arc<Basis>, point: Point) -> Self {
         let code = basis.grid.encode(basis.norm(), &point.coordinates, point.error);
         Self { basis: basis.clone(), pairs: bytemuck::cast(code.head), point, code }
     }
@@ -166,7 +165,7 @@ impl<'a> Walk<'a> {
         let (mut tried, mut passed) = (0.0, 0.0);
         for floor in reached.iter().step_by(reached.len().div_ceil(16)) {
             let row = self.levels.row_of_slot[floor.index()] as usize;
-            let body = &self.levels.bodies[row * query.len()..][..query.len()];
+            let body = self.levels.body(row);
             passed += f64::from(kernel::body_distance::<S, SUM>(simd, query, &self.allowances, body) <= limit as f32);
             tried += 1.0;
         }
@@ -287,8 +286,8 @@ impl<'a> Walk<'a> {
         let mut rows: Vec<_> = self.past_neck.drain(..count).map(|at| (row_of_slot[at.index()] as usize, at)).collect();
         rows.retain(|&(row, floor)| self.matters(row, floor.bound()));
 
-        let (bodies, query) = (&*self.levels.bodies, &self.query.point);
-        let body = |row: usize| &bodies[row * query.coordinates.len()..][..query.coordinates.len()];
+        let (levels, query) = (self.levels, &self.query.point);
+        let body = |row: usize| levels.body(row);
         let error = (query.error.length + self.levels.errors.length) as f32 / SHRINK;
         self.refiner.work.bodies += rows.len();
         rows.iter().take(BODIES_AHEAD).for_each(|&(row, _)| prefetch(body(row)));

@@ -184,6 +184,24 @@ async fn duplicates_are_the_connected_groups() {
 }
 
 #[tokio::test]
+async fn duplicates_do_not_depend_on_the_number_of_threads() {
+    let mut random = Rng::with_seed(4);
+    // Crowded near the origin and sparse far from it.
+    let mut point = || [(); 2].map(|()| (random.f64().powi(3) * 200.0).round());
+    let items: Vec<_> = (0..1500).map(|id| json!({"id": id.to_string(), "vector": point()})).collect();
+    let mut answers = vec![];
+    for threads in ["1", "3"] {
+        let server = Server::with(&["--threads", threads]);
+        server.fill("c", json!({"space": {"kind": "lp", "dims": 2, "p": 1}}), &items).await;
+        answers.push(server.post("c/duplicates", json!({"radius": 3})).await.expect(200));
+    }
+    let sizes: Vec<_> =
+        answers[0]["groups"].as_array().unwrap().iter().map(|g| g["ids"].as_array().unwrap().len()).collect();
+    assert!(sizes.len() > 50 && sizes.iter().any(|&size| size > 200), "{sizes:?}");
+    assert_eq!(answers[0], answers[1]);
+}
+
+#[tokio::test]
 async fn extreme_numbers_give_the_hits_of_the_scan() {
     let (server, mut random) = (Server::start(), Rng::with_seed(9));
     for (number, (similarity, normalize)) in

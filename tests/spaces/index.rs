@@ -63,7 +63,7 @@ fn check(collection: &Collection) -> f64 {
     let table = Table::open(space, basis, items.len(), aligned_copy(&bytes)).unwrap();
 
     let (mut compared, mut offered) = (0, 0);
-    for (&query, every) in all[..6].iter().zip([1, 3, 1, 1, 2, 1]) {
+    for (number, (&query, every)) in all.iter().zip([1, 3, 1, 1, 2, 1, 1]).enumerate() {
         let mut probe = space.probe(query);
         let mut ranked: Vec<_> = items.iter().map(|&item| probe.distance(item)).zip(0..).step_by(every).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -72,6 +72,9 @@ fn check(collection: &Collection) -> f64 {
             let expected: Vec<_> = ranked.iter().copied().take(wanted).filter(|hit| hit.0 <= radius).collect();
             let [mut indexed, mut scanned] = [(); 2].map(|()| Nearest { wanted, radius, hits: vec![] });
             let mut search = Search::new(space, query);
+            if number >= 5 {
+                search = search.stored_at(&table, number - 4);
+            }
             search.index(&table, &words, mask.as_ref(), &mut indexed);
             (compared, offered) = (compared + search.work.distances, offered + ranked.len());
             search.scan(&table, &words, mask.as_ref(), &mut scanned);

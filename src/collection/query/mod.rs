@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-pub(super) use self::sweep::Sweep;
+pub(super) use self::sweep::{Ranked, Sweep};
 use super::filter::{Column, Filter, Path};
 use super::generation::{Generation, no_item};
 use super::rows::Row;
@@ -111,23 +111,23 @@ impl Generation {
         sweep.columns = options.group_by.iter().flat_map(|path| parts().map(|segment| segment.column(path))).collect();
         sweep.except = options.except.as_ref().and_then(|id| self.locate(id));
 
-        let notes: Vec<Vec<f64>>;
-        let queries: Vec<Noted> = match subject {
+        // One hit more than asked for tells whether the radius holds more.
+        let wanted = options.offset + k + usize::from(options.radius.is_some());
+        let wanted = most_groups(&sweep.columns, wanted).map_or(wanted, |groups| groups.clamp(1, wanted));
+        let radius = options.radius.unwrap_or(f64::INFINITY);
+        let (ranked, work) = match subject {
             Subject::Variants(variants) => {
                 self.any().map_or(Ok(()), |known| lens.space.check_comparable(known.words, &variants[0]))?;
-                notes = variants.iter().map(|words| lens.space.note(words)).collect();
-                variants.iter().zip(&notes).map(|(words, note)| Noted { words, note }).collect()
+                let notes: Vec<_> = variants.iter().map(|words| lens.space.note(words)).collect();
+                let queries: Vec<_> = variants.iter().zip(&notes).map(|(words, note)| Noted { words, note }).collect();
+                sweep.run(&queries, wanted, radius)
             }
             Subject::Item(id) => {
                 let place = self.locate(id).ok_or_else(|| no_item(id).at("id"))?;
                 sweep.except = Some(place);
-                vec![sweep.noted(place)]
+                sweep.run_from(place, wanted, radius)
             }
         };
-        // One hit more than asked for tells whether the radius holds more.
-        let wanted = options.offset + k + usize::from(options.radius.is_some());
-        let wanted = most_groups(&sweep.columns, wanted).map_or(wanted, |groups| groups.clamp(1, wanted));
-        let (ranked, work) = sweep.run(&queries, wanted, options.radius.unwrap_or(f64::INFINITY));
         let truncated = ranked.len() > options.offset + k;
         let hit = |&(place, distance, variant)| Hit { row: self.row(place), distance, variant };
         Ok(Found { hits: ranked.iter().skip(options.offset).take(k).map(hit).collect(), truncated, work })

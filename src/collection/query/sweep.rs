@@ -43,8 +43,17 @@ impl<'a> Sweep<'a> {
 
     /// The best item of each of the `wanted` nearest groups within `radius`, by distance and then id.
     pub fn run(&self, queries: &[Noted], wanted: usize, radius: f64) -> (Vec<Ranked>, Work) {
+        self.rank(queries.iter().map(|&query| Search::new(&*self.lens.space, query)).collect(), wanted, radius)
+    }
+
+    /// The same, with a stored item as the query.
+    pub fn run_from(&self, place: Place, wanted: usize, radius: f64) -> (Vec<Ranked>, Work) {
+        let search = Search::new(&*self.lens.space, self.noted(place));
+        self.rank(vec![search.stored_at(&self.views[place.0].table, place.1)], wanted, radius)
+    }
+
+    fn rank(&self, mut searches: Vec<Search>, wanted: usize, radius: f64) -> (Vec<Ranked>, Work) {
         let mut nearest = Nearest::new(wanted, radius);
-        let mut searches: Vec<_> = queries.iter().map(|&query| Search::new(&*self.lens.space, query)).collect();
         for (part, view) in self.views.iter().enumerate() {
             let (words, mask) = (&self.generation.parts[part].segment.rows.words, self.masks.get(part));
             for (variant, search) in searches.iter_mut().enumerate() {
