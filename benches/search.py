@@ -1,8 +1,9 @@
 """Measures search through HTTP on a spliced collection, against the scan in the same run.
 
-    python3 benches/search.py FOLDER... [--items 72000] [--also options duplicates http trickle peers aspects functions]
+    python3 benches/search.py FOLDER... [--items 72000] [--also PART...]
 
 Times are the server's `search_ms`, with `--threads 1`. The queries are photographs that are not in the collection.
+The parts are options, duplicates, http, trickle, peers, aspects, functions and drift.
 `peers` needs opencv-contrib-python-headless, and `http` needs wrk.
 """
 
@@ -25,6 +26,7 @@ import spliced
 from server import Client, Server, release_binary
 
 NAME = "spliced"
+ROUNDS = 5
 
 
 @dataclass
@@ -36,36 +38,54 @@ class Run:
     folder: Path
     scans: int
     scan_ms: float = 0.0
-    index_ms: float = 0.0
 
     def search(self, count: int = spliced.QUERIES, /, **options: object) -> list[Any]:
         bodies = [photo.query() | options for photo in self.queries[:count]]
         return [self.server.call("POST", f"{NAME}/search", body) for body in bodies]
 
-    def measure(self, label: str, **options: object) -> float:
-        """Prints one row. The first pass warms up, and the second is timed."""
-        self.search(1, **options)
-        self.server.settle(NAME)
+    def warm(self, **options: object) -> list[Any]:
+        """The first pass warms up, and the second counts."""
         self.search(**options)
-        answers = self.search(**options)
-        times = sorted(answer["stats"]["search_ms"] for answer in answers)
-        mean: float = statistics.mean(times)
-        distances = statistics.mean(answer["stats"]["distance_computations"] for answer in answers)
-        print(
-            f"{label:32} mean {mean:8.3f} ms  p99 {times[len(times) * 99 // 100 - 1]:8.3f} ms  "
-            f"{distances:9.1f} distances  {self.scan_ms / mean:7.1f}x the scan"
-        )
-        return mean
+        return self.search(**options)
+
+    def measure(self, label: str, **options: object) -> None:
+        """Takes turns with the plain query, so that a change in the machine's speed affects both alike."""
+        answers, plain = [], []
+        for _ in range(ROUNDS):
+            answers += self.warm(**options)
+            plain += self.warm()
+        print(f"{row(label, answers)}  {mean_ms(answers) / mean_ms(plain):7.2f}x the time of k = 10")
 
     def beside_scan(self, label: str, **options: object) -> float:
-        """Times the scan, checks the index against it, and then measures the index."""
+        """Takes turns with the scan, and checks the index against it. Returns the speed-up."""
         self.search(1, **options)
         self.server.settle(NAME)
-        scanned = self.search(self.scans, strategy="scan", **options)
-        self.scan_ms = statistics.mean(answer["stats"]["search_ms"] for answer in scanned)
-        differ = sum(a["hits"] != b["hits"] for a, b in zip(scanned, self.search(self.scans, **options), strict=True))
-        print(f"{label + ', scan':32} mean {self.scan_ms:8.1f} ms  {differ} of {self.scans} answers differ")
-        return self.measure(label, **options)
+        answers, scanned = [], []
+        for turn in range(ROUNDS):
+            scanned += self.scan(turn, **options)
+            answers += self.warm(**options)
+        differ = sum(a["hits"] != b["hits"] for a, b in zip(scanned, answers, strict=False))
+        self.scan_ms = mean_ms(scanned)
+        speedup = self.scan_ms / mean_ms(answers)
+        print(
+            f"{row(label, answers)}  {speedup:7.1f}x the scan's {self.scan_ms:.1f} ms, {differ} of {len(scanned)} differ"
+        )
+        return speedup
+
+    def scan(self, turn: int, **options: object) -> list[Any]:
+        share = self.scans // ROUNDS
+        bodies = [photo.query() | options | {"strategy": "scan"} for photo in self.queries[turn * share :][:share]]
+        return [self.server.call("POST", f"{NAME}/search", body) for body in bodies]
+
+
+def mean_ms(answers: list[Any]) -> float:
+    return float(statistics.mean(answer["stats"]["search_ms"] for answer in answers))
+
+
+def row(label: str, answers: list[Any]) -> str:
+    p99 = statistics.quantiles((answer["stats"]["search_ms"] for answer in answers), n=100)[98]
+    distances = statistics.mean(answer["stats"]["distance_computations"] for answer in answers)
+    return f"{label:26} mean {mean_ms(answers):8.3f} ms  p99 {p99:8.3f} ms  {distances:9.1f} distances"
 
 
 def options(run: Run) -> None:
@@ -79,9 +99,9 @@ def options(run: Run) -> None:
     print(f"a batch of {spliced.QUERIES}, at the client: {(time.perf_counter() - started) * 1e3:.1f} ms")
     for share in (0.5, 0.01, 0.0001):
         chosen = {"n": {"$gte": run.items * (1 - share)}}
-        print(f"  {run.measure(f'filter matching {share:.2%}', filter=chosen) / run.index_ms:.2f}x unfiltered")
+        run.measure(f"filter matching {share:.2%}", filter=chosen)
     for field in ("n", "folder", "tenth"):
-        print(f"  {run.measure(f'group_by {field}', group_by=field) / run.index_ms:.2f}x ungrouped")
+        run.measure(f"group_by {field}", group_by=field)
 
 
 def aspects(run: Run) -> None:
@@ -111,13 +131,18 @@ def peers(run: Run) -> None:
     rows = [np.column_stack([p.weights, p.centroids * scales]).astype(np.float32) for p in run.photos[:1000]]
     features = cv2.xfeatures2d  # type: ignore[attr-defined,unused-ignore]
     sqfd = features.PCTSignaturesSQFD_create(features.PCTSignatures_L2, features.PCTSignatures_GAUSSIAN, space["alpha"])
-    started = time.perf_counter()
-    for a, b in itertools.product(rows[:20], rows):
-        sqfd.computeQuadraticFormDistance(a, b)
-    theirs, ours = (time.perf_counter() - started) * 1e6 / (20 * len(rows)), run.scan_ms * 1e3 / run.items
+    theirs, scanned = 0.0, []
+    for turn in range(ROUNDS):
+        scanned += run.scan(turn)
+        started = time.perf_counter()
+        for a, b in itertools.product(rows[turn::200], rows):
+            sqfd.computeQuadraticFormDistance(a, b)
+        theirs += (time.perf_counter() - started) * 1e6 / (ROUNDS * len(rows[turn::200]) * len(rows))
+    ours = mean_ms(scanned) * 1e3 / run.items
     print(f"one distance: OpenCV {theirs:.1f} us, our scan {ours:.3f} us, {theirs / ours:.0f}x")
+    default = run.beside_scan("k = 10 again")
     run.server.call("PATCH", NAME, {"index": {"bound": "triangle", "pivots": 100}})
-    print(f"  {run.measure('triangle, 100 pivots') / run.index_ms:.1f}x the time of the default index")
+    print(f"the default index gains {default / run.beside_scan('triangle, 100 pivots'):.1f}x as much over the scan")
     run.server.call("PATCH", NAME, {"index": {"bound": "projection"}})
 
 
@@ -151,6 +176,24 @@ def trickle(run: Run) -> None:
     print(f"median at the client: {quiet:.3f} ms quiet, {busy:.3f} ms with 100 writes a second")
 
 
+def drift(run: Run) -> None:
+    """A second collection starts with the darkest tenth of the photographs, and then gets the spliced items."""
+    darkest = sorted(
+        run.photos, key=lambda photo: sum(c[0] * w for c, w in zip(photo.centroids, photo.weights, strict=True))
+    )
+    file = run.folder / "drift.ndjson"
+    run.server.call("DELETE", NAME)
+    run.server.call("PUT", NAME, {})
+    for photos, count, seed in (
+        (darkest[: len(darkest) // 10], run.items // 10, 1),
+        (run.photos, run.items * 9 // 10, 0),
+    ):
+        file.write_text("".join(spliced.lines(photos, count, seed)))
+        run.server.load(NAME, file)
+        run.server.settle(NAME)
+    run.beside_scan("after a drift")
+
+
 def write_steadily(address: str, file: Path) -> None:
     client, started = Client(address), time.perf_counter()
     for number, line in enumerate(file.read_bytes().splitlines()):
@@ -181,7 +224,7 @@ def http(run: Run) -> None:
 
 
 PARTS: dict[str, Callable[[Run], None]] = {
-    part.__name__: part for part in (options, duplicates, http, trickle, peers, aspects, functions)
+    part.__name__: part for part in (options, duplicates, http, trickle, peers, aspects, functions, drift)
 }
 
 
@@ -220,7 +263,7 @@ def main() -> None:
             (folder / "items.ndjson").unlink()
             print(f"{items} items spliced from {len(photos)} photographs, {server.simd}")
             run = Run(server, photos, queries, items, folder, arguments.scans)
-            run.index_ms = run.beside_scan("k = 10")
+            run.beside_scan("k = 10")
             print(f"import: {seconds:.1f} s, the time of {seconds * 1e3 / run.scan_ms:.0f} scans")
             print(f"anonymous memory an item: {server.anonymous_memory() // items} bytes, {peak // items} at the peak")
         started = time.perf_counter()

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use bytes::Bytes;
 
 use crate::index::Words;
-use crate::memory::{Array, pad, write_array};
+use crate::memory::{Array, pad, prefetch, write_array};
 use crate::store::Item;
 
 /// A borrowed item.
@@ -78,6 +78,19 @@ impl Rows {
     pub fn get(&self, row: usize) -> Row<'_> {
         let has_thumbnail = self.has_thumbnail[row] == 1;
         Row { id: self.id(row), words: self.words.row(row), metadata: self.metadata(row), has_thumbnail }
+    }
+
+    /// Starts loading where a row's texts lie.
+    pub fn prefetch_places(&self, row: usize) {
+        [&self.ids, &self.metadata].iter().for_each(|Texts((starts, _))| prefetch(&starts[row..=row]));
+        prefetch(&self.has_thumbnail[row..=row]);
+    }
+
+    /// Starts loading the texts themselves.
+    pub fn prefetch_texts(&self, row: usize) {
+        for Texts((starts, text)) in [&self.ids, &self.metadata] {
+            prefetch(text[starts[row] as usize..].get(..1).unwrap_or_default());
+        }
     }
 
     /// The row with this id, or where it would go.

@@ -8,6 +8,7 @@ use super::nearest::{Candidate, Group, Nearest};
 use crate::collection::filter::Column;
 use crate::collection::generation::{Generation, Place};
 use crate::collection::lens::Lens;
+use crate::collection::rows::Rows;
 use crate::collection::segment::View;
 use crate::error::Result;
 use crate::index::{Collector, Mask, Search, Work};
@@ -37,8 +38,12 @@ impl<'a> Sweep<'a> {
         Ok(Self { generation, lens, strategy, views, masks: vec![], columns: vec![], except: None })
     }
 
+    fn rows(&self, part: usize) -> &'a Rows {
+        &self.generation.parts[part].segment.rows
+    }
+
     pub fn noted(&self, (part, row): Place) -> Noted<'_> {
-        Noted { words: self.generation.parts[part].segment.rows.words.row(row), note: self.views[part].table.note(row) }
+        Noted { words: self.rows(part).words.row(row), note: self.views[part].table.note(row) }
     }
 
     /// The best item of each of the `wanted` nearest groups within `radius`, by distance and then id.
@@ -55,7 +60,7 @@ impl<'a> Sweep<'a> {
     fn rank(&self, mut searches: Vec<Search>, wanted: usize, radius: f64) -> (Vec<Ranked>, Work) {
         let mut nearest = Nearest::new(wanted, radius);
         for (part, view) in self.views.iter().enumerate() {
-            let (words, mask) = (&self.generation.parts[part].segment.rows.words, self.masks.get(part));
+            let (words, mask) = (&self.rows(part).words, self.masks.get(part));
             for (variant, search) in searches.iter_mut().enumerate() {
                 let column = self.columns.get(part).map(|column| &**column);
                 let collector = &mut PartCollector { sweep: self, nearest: &mut nearest, part, variant, column };
@@ -66,9 +71,10 @@ impl<'a> Sweep<'a> {
             }
         }
         let mut candidates = nearest.finish();
+        candidates.iter().for_each(|&Candidate { place: (part, row), .. }| self.rows(part).prefetch_texts(row));
         self.settle(&mut searches, &mut candidates);
         candidates.retain(|candidate| candidate.distance.low <= radius);
-        let id = |candidate: &Candidate| self.generation.parts[candidate.place.0].segment.rows.id(candidate.place.1);
+        let id = |candidate: &Candidate| self.rows(candidate.place.0).id(candidate.place.1);
         candidates.sort_unstable_by(|a, b| {
             let order = a.distance.low.total_cmp(&b.distance.low);
             order.then_with(|| id(a).cmp(id(b))).then(a.variant.cmp(&b.variant))
@@ -105,7 +111,7 @@ struct PartCollector<'a> {
 
 impl Collector for PartCollector<'_> {
     fn wanted(&self) -> usize {
-        self.nearest.wanted.min(self.sweep.generation.parts[self.part].segment.rows.count()).max(1)
+        self.nearest.wanted.min(self.sweep.rows(self.part).count()).max(1)
     }
 
     fn limit(&self) -> f64 {
@@ -123,6 +129,7 @@ impl Collector for PartCollector<'_> {
     }
 
     fn offer(&mut self, row: usize, distance: Interval) {
+        self.sweep.rows(self.part).prefetch_places(row);
         let own = (self.part as Group) << 32 | row as Group;
         let group = self.column.and_then(|column| column.group(row)).unwrap_or(own);
         self.nearest.offer(Candidate { place: (self.part, row), variant: self.variant, group, distance });

@@ -12,7 +12,7 @@ impl Hilbert for Sqfd {
     /// The k-means centres of the sample's centroids, packed as one signature.
     fn choose_pivots(&self, sample: &[Noted]) -> Vec<f32> {
         // The other functions have a kink at zero, which takes many more pivots to follow.
-        let most = if matches!(self.kernel.function, Function::Gaussian) { 256 } else { 1024 };
+        let most = if matches!(self.kernel.function, Function::Gaussian) { 192 } else { 1024 };
         let count = sample.len().min(most).next_multiple_of(PRECISE_LANES);
         let mut random = fastrand::Rng::with_seed(0);
         let mut draw = || {
@@ -88,7 +88,7 @@ impl Pivots for Centroids {
 
     fn directions(&self) -> usize {
         match self.space.kernel.function {
-            Function::Gaussian => 127,
+            Function::Gaussian => 95,
             Function::Minus => 191,
             Function::Heuristic(_) => 255,
         }
