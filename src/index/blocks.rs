@@ -106,3 +106,16 @@ pub fn boxes(entries: &[Entry]) -> [Front; 2] {
         std::array::from_fn(|pair| corners[pair])
     })
 }
+
+/// One tile with the box around each of up to `BLOCK` tiles of boxes.
+pub fn regions(tiles: &[[Front; 2]]) -> [Front; 2] {
+    let corner = |side: usize, outer: fn(i8, i8) -> i8| {
+        std::array::from_fn(|pair| {
+            std::array::from_fn(|at| {
+                let values = tiles.get(at / 2).into_iter().flat_map(|tile| &tile[side][pair]);
+                values.skip(at % 2).step_by(2).copied().reduce(outer).unwrap_or(0)
+            })
+        })
+    };
+    [corner(0, i8::min), corner(1, i8::max)]
+}

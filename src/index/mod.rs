@@ -5,7 +5,7 @@
 //!
 //! | Level | Holds | Read for |
 //! | --- | --- | --- |
-//! | head | 32 bytes a row, in blocks of near neighbours with a bounding box each | blocks whose box is near |
+//! | head | 32 bytes a row, in blocks of near neighbours, with a box around each block and each *region* of 32 blocks | blocks whose box is near |
 //! | neck | 64 more bytes a row | rows that pass the head |
 //! | body | every coordinate, as floats | rows that pass the neck |
 //!

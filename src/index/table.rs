@@ -52,6 +52,7 @@ pub(super) struct Levels {
     bodies: Array<f32>,
     pub row_of_slot: Array<u32>,
     pub boxes: Array<[Front; 2]>,
+    pub regions: Vec<[Front; 2]>,
     pub heads: Array<Tile>,
     pub necks: Array<[i8; NECK]>,
 }
@@ -135,15 +136,17 @@ impl Table {
         let bodies = Array::take(&mut bytes, rows * basis.width())?;
         // Every query jumps about in the rest, which huge pages make much cheaper.
         let bytes = &mut aligned_copy(&bytes);
-        let levels = Levels {
+        let mut levels = Levels {
             basis,
             bodies,
             errors: Array::take(bytes, 1)?[0],
             row_of_slot: Array::take(bytes, rows)?,
             boxes: Array::take(bytes, rows.div_ceil(BLOCK * BLOCK))?,
+            regions: vec![],
             heads: Array::take(bytes, rows.div_ceil(BLOCK))?,
             necks: Array::take(bytes, rows)?,
         };
+        levels.regions = levels.boxes.chunks(BLOCK).map(blocks::regions).collect();
         bytes.is_empty().then_some(Self { rows, note_len, notes, levels: Some(levels) })
     }
 

@@ -91,7 +91,7 @@ impl<'a> Walk<'a> {
             let reach = self.head_reach();
             let to = if rank < cuts.len() { reach.min(*cuts.select_nth_unstable(rank).1) } else { reach };
             blocks.clear();
-            for (tile, squares) in squares.iter().enumerate().filter(|(tile, _)| lowest[*tile] <= to) {
+            for ((tile, squares), _) in squares.iter().zip(&lowest).filter(|(_, lowest)| **lowest <= to) {
                 let squares = u16x32::load_array_ref(simd, squares);
                 let inside = (squares.simd_ge(from) & squares.simd_le(to)).to_bitmask();
                 blocks.extend(ones(inside as u32).map(|lane| (tile * BLOCK + lane) as u32));
@@ -184,12 +184,19 @@ impl<'a> Walk<'a> {
         ((reach / self.levels.basis.grid.head.step).powi(2) + 1.0).min(f64::from(NEVER - 1)) as u16
     }
 
-    /// The square to each block's box, and the lowest in each tile of boxes.
+    /// For each tile of boxes whose region is within reach: its number with the square to each box, and the lowest.
     #[inline(always)]
-    fn measure_boxes<S: Simd, const SUM: bool>(&self, simd: S) -> (Vec<[u16; BLOCK]>, Vec<u16>) {
+    fn measure_boxes<S: Simd, const SUM: bool>(&self, simd: S) -> (Vec<(usize, [u16; BLOCK])>, Vec<u16>) {
         let (boxes, blocks) = (&*self.levels.boxes, self.levels.heads.len());
-        let (mut all, mut lowest) = (Vec::with_capacity(boxes.len()), Vec::with_capacity(boxes.len()));
-        for (tile, corners) in boxes.iter().enumerate() {
+        let (reach, mut near) = (self.head_reach(), Vec::with_capacity(boxes.len()));
+        for (number, corners) in self.levels.regions.iter().enumerate() {
+            let squares = kernel::box_squares::<S, SUM>(simd, &self.query.pairs, corners).min(NEVER - 1);
+            let tiles = ones(squares.simd_le(reach).to_bitmask() as u32).map(|lane| number * BLOCK + lane);
+            near.extend(tiles.filter(|&tile| tile < boxes.len()));
+        }
+        let (mut all, mut lowest) = (Vec::with_capacity(near.len()), Vec::with_capacity(near.len()));
+        for tile in near {
+            let corners = &boxes[tile];
             let mut squares = kernel::box_squares::<S, SUM>(simd, &self.query.pairs, corners).min(NEVER - 1).to_array();
             if let Some(mask) = self.mask {
                 for (square, &bits) in squares.iter_mut().zip(&mask.0[tile * BLOCK..]) {
@@ -200,7 +207,7 @@ impl<'a> Walk<'a> {
                 spare.fill(NEVER);
             }
             lowest.push(u16x32::load_array(simd, squares).reduce_min());
-            all.push(squares);
+            all.push((tile, squares));
         }
         (all, lowest)
     }

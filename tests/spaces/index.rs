@@ -93,6 +93,14 @@ fn equals_the_scan_and_the_definition_in_every_space() {
 }
 
 #[test]
+fn a_table_of_several_tiles_of_regions_loses_nothing() {
+    for p in [1, 2] {
+        let settings = serde_json::json!({"kind": "lp", "dims": 4, "p": p});
+        assert!(check(&crate::random::collection(&settings, 1, 35_000)) < 0.1);
+    }
+}
+
+#[test]
 fn compares_with_few_rows_where_any_bound_prunes() {
     for (dims, p, prunes) in [(3, 1, true), (3, 3, true), (30, 3, false), (8, 2, true), (400, 2, true)] {
         let settings = serde_json::json!({"kind": "lp", "dims": dims, "p": p});

@@ -155,7 +155,7 @@ impl Catalog {
     pub async fn close(&self) {
         self.closed.cancel();
         let behind = self.known().into_iter().filter(|collection| !collection.snapshot_age().is_zero());
-        for result in join_all(behind.map(async |collection| collection.snapshot().await)).await {
+        for result in join_all(behind.map(|collection| async move { collection.snapshot().await })).await {
             result.unwrap_or_else(|error| tracing::warn!(%error, "cannot write a last snapshot"));
         }
         self.tasks.close();
