@@ -106,3 +106,21 @@ def test_ids_and_metadata_stay_text(page: Page, server: Server) -> None:
     is_text_in("dialog p")
     page.press("Delete")
     page.until(lambda: server.ids("markup") == ["plain"])
+
+
+def test_a_semantic_collection_is_created_and_searched(page: Page, server: Server) -> None:
+    page.open(f"{server.url}/#/photos")
+    page.press("New collection")
+    page.type("collection", "things")
+    page.choose("kind", "semantic")
+    # The download may outlast the page's patience, so another collection waits for it.
+    server.call("PUT", "/model", {"extractor": {"kind": "semantic"}})
+    page.press("Create")
+    page.until(lambda: "things" in page.driver.current_url)
+    server.add("things", [picture(name, name) for name in ("sea-1", "forest-1", "night-1")])
+    page.driver.refresh()
+    page.find(".browse .tile")
+    page.find(".panel input[type=file]").send_keys(str(SAMPLES / "sea-3.jpg"))
+    assert page.hits("sea-3.jpg")[0] == "sea-1"
+    page.drag(".cropper", (0.05, 0.05), (0.95, 0.95))
+    assert page.hits("a part of sea-3.jpg")[0] == "sea-1"
