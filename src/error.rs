@@ -18,6 +18,8 @@ pub enum Kind {
     Unsupported,
     /// Worth trying again shortly.
     Unavailable,
+    /// A model cannot be had, which a quick retry is unlikely to change.
+    NoModel,
     DiskFull,
     Internal,
 }

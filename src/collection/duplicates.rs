@@ -1,7 +1,8 @@
 //! The groups of items that are connected by steps no longer than a radius.
 //!
 //! It is a breadth-first walk in which each item is searched for once, among the items not yet reached. So each item
-//! is reached once, and a group of n has n − 1 pairs however many of its items are alike.
+//! is reached once, and a group of n has n − 1 pairs however many of its items are alike. Idle threads search ahead
+//! for the items that come next, and only such a search that was cut short is made again.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;

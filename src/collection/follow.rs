@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use futures_util::TryStreamExt;
 use tokio::sync::{mpsc, oneshot};
 
-use super::generation::{Part, merge};
+use super::generation::{Part, from_first_due, merge};
 use super::rows::Row;
 use super::segment::Segment;
 use super::{Collection, Setup};
@@ -14,8 +14,6 @@ use crate::error::{Error, Result};
 use crate::store::folder::{Blob, Fill};
 use crate::store::{Item, Position, Update};
 
-/// The writer merges segments of up to this many rows itself, so that they cannot pile up during a long rebuild.
-pub(super) const SMALL: usize = 1024;
 /// Items read from the log become a segment whenever they reach this size.
 const SEGMENT_BYTES: usize = 32 << 20;
 
@@ -133,11 +131,8 @@ impl Collection {
 
     /// Merges the largest small segment that those below it have grown to rival, with all of those.
     pub(super) async fn fold_small_segments(self: &Arc<Self>) {
-        let parts = &self.generation().parts;
-        let small = &parts[parts.partition_point(|part| part.segment.rows.count() > SMALL)..];
-        let below = |index: usize| small[index + 1..].iter().map(|part| part.live).sum::<usize>();
-        let rivalled = (0..small.len().saturating_sub(1)).find(|&index| small[index].live <= 4 * below(index).max(4));
-        let Some(inputs) = rivalled.map(|index| small[index..].to_vec()) else { return };
+        let inputs = from_first_due(self.generation().small_parts(), |part, smaller| part.live <= 4 * smaller.max(4));
+        let Some(inputs) = inputs.filter(|inputs| inputs.len() > 1) else { return };
         let this = self.clone();
         let fold = move || {
             let merged =

@@ -12,6 +12,9 @@ use super::setup::Setup;
 use crate::error::{Error, Kind, Result};
 use crate::store::Position;
 
+/// The writer merges segments of up to this many rows itself, so that they cannot pile up during a long rebuild.
+pub(super) const SMALL: usize = 1024;
+
 #[derive(Clone)]
 pub struct Generation {
     /// `None` until something has been read from a snapshot or the database.
@@ -66,6 +69,16 @@ impl Generation {
             .and_then(|part| Some(part.segment.rows.get(part.removed.zeroes().next()?)))
     }
 
+    /// The parts that are the maintainer's to merge.
+    pub(super) fn large_parts(&self) -> &[Part] {
+        &self.parts[..self.parts.partition_point(|part| part.segment.rows.count() > SMALL)]
+    }
+
+    /// The parts that are the writer's to merge.
+    pub(super) fn small_parts(&self) -> &[Part] {
+        &self.parts[self.large_parts().len()..]
+    }
+
     pub(super) fn row(&self, (part, row): Place) -> Row<'_> {
         self.parts[part].segment.rows.get(row)
     }
@@ -107,6 +120,12 @@ impl Part {
         Arc::make_mut(&mut self.removed).insert(row);
         self.live -= 1;
     }
+}
+
+/// The largest part that is `due`, given how many live rows the smaller ones hold, with all of those.
+pub(super) fn from_first_due(parts: &[Part], due: impl Fn(&Part, usize) -> bool) -> Option<Vec<Part>> {
+    let smaller = |index: usize| parts[index + 1..].iter().map(|part| part.live).sum();
+    (0..parts.len()).find(|&index| due(&parts[index], smaller(index))).map(|index| parts[index..].to_vec())
 }
 
 /// Writes the live rows of `parts` as one segment, with a view for each lens.

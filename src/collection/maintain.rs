@@ -3,8 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use super::follow::SMALL;
-use super::generation::{Generation, Part, merge};
+use super::generation::{Generation, Part, SMALL, from_first_due, merge};
 use super::lens::Lens;
 use super::train::{self, FEWEST_ITEMS, train};
 use super::{Collection, Setup};
@@ -159,7 +158,7 @@ impl Collection {
             Task::Review => {
                 let churn = self.upkeep.lock().churn;
                 generation.setup.lenses().try_for_each(|lens| self.perform(Task::Train(lens.clone())))?;
-                let large = large_parts(&self.generation()).to_vec();
+                let large = self.generation().large_parts().to_vec();
                 if large.len() > 1 {
                     self.perform(Task::Merge(large))?;
                 }
@@ -181,19 +180,11 @@ impl Collection {
     }
 }
 
-/// The parts that are the maintainer's to merge, largest first.
-fn large_parts(generation: &Generation) -> &[Part] {
-    &generation.parts[..generation.parts.partition_point(|part| part.segment.rows.count() > SMALL)]
-}
-
 /// The largest part that the smaller ones have grown to rival, or that is largely removed, with all smaller ones.
 /// During a bulk load they must grow much more, since each merge writes every row again.
 fn worth_merging(generation: &Generation, loading: bool) -> Option<Vec<Part>> {
-    let parts = large_parts(generation);
-    let due = |&index: &usize| {
-        let (part, smaller) = (&parts[index], parts[index + 1..].iter().map(|part| part.live).sum::<usize>());
+    from_first_due(generation.large_parts(), |part, smaller| {
         let rivalled = if loading { smaller > 7 * part.live } else { 4 * smaller > part.live };
         rivalled || 3 * part.live < 2 * part.segment.rows.count()
-    };
-    (0..parts.len()).find(due).map(|index| parts[index..].to_vec())
+    })
 }

@@ -53,10 +53,8 @@ impl IntoResponse for Error {
             Kind::Conflict => (StatusCode::CONFLICT, None),
             Kind::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, None),
             Kind::Unsupported => (StatusCode::UNSUPPORTED_MEDIA_TYPE, None),
-            Kind::Unavailable if self.code == "model_unavailable" => {
-                (StatusCode::SERVICE_UNAVAILABLE, Some((header::RETRY_AFTER, "120")))
-            }
             Kind::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, Some((header::RETRY_AFTER, "1"))),
+            Kind::NoModel => (StatusCode::SERVICE_UNAVAILABLE, Some((header::RETRY_AFTER, "120"))),
             Kind::DiskFull => (StatusCode::INSUFFICIENT_STORAGE, None),
             Kind::Internal => (StatusCode::INTERNAL_SERVER_ERROR, None),
         };

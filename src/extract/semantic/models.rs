@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::network::Network;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 
 const NAME: &str = "facebook/dinov2-small";
 const REVISION: &str = "ed25f3a31f01632728cabb09d1542f84ab7b0056";
@@ -103,5 +103,5 @@ fn read(path: &Path) -> anyhow::Result<Model> {
 }
 
 fn unavailable(message: String) -> Error {
-    Error::unavailable("model_unavailable", message)
+    Error::new(Kind::NoModel, "model_unavailable", message)
 }
