@@ -1,4 +1,5 @@
-//! Time and peak memory of decoding: `cargo bench --bench decode -- SIDE PATH...`, one line for each file or folder.
+//! Time and peak memory of decoding: `cargo bench --bench decode -- SIDE PATH...`, one line for
+//! each file or folder.
 //!
 //! `decode.py` runs this on one photo in every format, beside Pillow.
 
@@ -65,13 +66,16 @@ fn main() -> Result<()> {
                 let file = std::fs::read(entry.path())?;
                 let before = HELD.load(Relaxed);
                 PEAK.store(before, Relaxed);
-                pictures.push(decode(&file, side).with_context(|| entry.path().display().to_string())?);
+                pictures
+                    .push(decode(&file, side).with_context(|| entry.path().display().to_string())?);
                 peak = peak.max(PEAK.load(Relaxed) - before);
                 files.push(file);
             }
         }
-        let (decoding, thumbnail) =
-            (time(&files, |file| decode(file, side)), time(&pictures, |picture| picture.thumbnail()));
+        let (decoding, thumbnail) = (
+            time(&files, |file| decode(file, side)),
+            time(&pictures, |picture| picture.thumbnail()),
+        );
         println!("{path}\t{decoding:.3}\t{thumbnail:.3}\t{:.1}", peak as f64 / f64::from(1 << 20));
     }
     Ok(())

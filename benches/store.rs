@@ -19,7 +19,10 @@ fn changes(random: &mut fastrand::Rng, count: usize) -> Arc<Changes> {
         random.fill(bytemuck::cast_slice_mut(&mut words));
         // Ids in no order are the harder case for an index.
         let id = format!("{:016x}.jpg", random.u64(..));
-        Record { item: Item { id, words, metadata: r#"{"year":2020}"#.into(), has_thumbnail: false }, thumbnail: None }
+        Record {
+            item: Item { id, words, metadata: r#"{"year":2020}"#.into(), has_thumbnail: false },
+            thumbnail: None,
+        }
     };
     Arc::new(Changes { put: (0..count).map(record).collect(), ..Changes::default() })
 }
@@ -39,13 +42,20 @@ async fn median_ms(mut round: impl AsyncFnMut() -> Result<f64>) -> Result<f64> {
     Ok(times[SMALL_ROUNDS / 2] * 1e3)
 }
 
-async fn measure(store: Arc<dyn Store>, commits: usize, batch: usize) -> Result<[(&'static str, f64); 6]> {
+async fn measure(
+    store: Arc<dyn Store>,
+    commits: usize,
+    batch: usize,
+) -> Result<[(&'static str, f64); 6]> {
     let name = format!("bench-{}", Uuid::new_v4());
     let uuid = store.create(&name, "{}").await?.0.uuid;
     let mut random = fastrand::Rng::with_seed(1);
     let mut commit = async |count| {
         let changes = changes(&mut random, count);
-        seconds(async { store.begin(uuid).await?.expect("it was just created").commit(changes).await }).await
+        seconds(async {
+            store.begin(uuid).await?.expect("it was just created").commit(changes).await
+        })
+        .await
     };
     let mut import = 0.0;
     for _ in 0..commits {
@@ -77,13 +87,18 @@ async fn measure(store: Arc<dyn Store>, commits: usize, batch: usize) -> Result<
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let url = std::env::var("LOOKALIKE_BENCH_DATABASE_URL").context("set LOOKALIKE_BENCH_DATABASE_URL")?;
+    let url = std::env::var("LOOKALIKE_BENCH_DATABASE_URL")
+        .context("set LOOKALIKE_BENCH_DATABASE_URL")?;
     let mut numbers = std::env::args().filter_map(|argument| argument.parse::<usize>().ok());
     let (items, batch) = (numbers.next().unwrap_or(1_000_000), numbers.next().unwrap_or(5000));
     let folder = tempfile::tempdir()?;
-    let sqlite = measure(open_sqlite(&folder.path().join("bench.db")).await?, items / batch, batch).await?;
+    let sqlite =
+        measure(open_sqlite(&folder.path().join("bench.db")).await?, items / batch, batch).await?;
     let postgres = measure(open_postgres(&url).await?, items / batch, batch).await?;
-    println!("{items} items, {batch} a commit\n{:24}{:>12}{:>12}{:>8}", "", "SQLite", "PostgreSQL", "ratio");
+    println!(
+        "{items} items, {batch} a commit\n{:24}{:>12}{:>12}{:>8}",
+        "", "SQLite", "PostgreSQL", "ratio"
+    );
     for ((label, sqlite), (_, postgres)) in sqlite.into_iter().zip(postgres) {
         println!("{label:24}{sqlite:12.3}{postgres:12.3}{:8.2}", postgres / sqlite);
     }

@@ -60,7 +60,11 @@ impl Error {
     }
 
     pub fn disk_full() -> Self {
-        Self::new(Kind::DiskFull, "disk_full", "the disk is full; free some room and send the request again")
+        Self::new(
+            Kind::DiskFull,
+            "disk_full",
+            "the disk is full; free some room and send the request again",
+        )
     }
 
     pub fn internal(message: impl Into<String>) -> Self {
@@ -68,7 +72,10 @@ impl Error {
     }
 
     /// JSON that does not parse or does not have the expected shape.
-    pub fn from_json<E: std::fmt::Display>(code: &'static str, error: &serde_path_to_error::Error<E>) -> Self {
+    pub fn from_json<E: std::fmt::Display>(
+        code: &'static str,
+        error: &serde_path_to_error::Error<E>,
+    ) -> Self {
         let field = error.path().to_string();
         let known = field != "." && field != "?";
         Self { field: known.then_some(field), ..Self::invalid(code, error.inner().to_string()) }
@@ -80,7 +87,10 @@ impl Error {
 
     /// Moves the field below `parent`, for errors in a nested object.
     pub fn below(self, parent: &str) -> Self {
-        let field = self.field.as_ref().map_or_else(|| parent.to_owned(), |field| format!("{parent}.{field}"));
+        let field = self
+            .field
+            .as_ref()
+            .map_or_else(|| parent.to_owned(), |field| format!("{parent}.{field}"));
         self.at(field)
     }
 }

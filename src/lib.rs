@@ -1,7 +1,7 @@
 //! Exact similarity search over HTTP. `ARCHITECTURE.md` explains how the modules fit together.
 //!
-//! The library exists for the binary, its tests and its benchmarks. The supported interfaces are HTTP and the
-//! command line.
+//! The library exists for the binary, its tests and its benchmarks. The supported interfaces are
+//! HTTP and the command line.
 
 pub mod cli;
 pub mod collection;

@@ -11,7 +11,8 @@ use bytes::Bytes;
 pub const LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 
-const _: () = assert!(cfg!(target_endian = "little"), "snapshot files are mapped as little-endian numbers");
+const _: () =
+    assert!(cfg!(target_endian = "little"), "snapshot files are mapped as little-endian numbers");
 
 #[derive(Clone)]
 pub struct Array<T> {
@@ -76,7 +77,8 @@ impl AsRef<[u8]> for Lines {
     }
 }
 
-/// Gives freed memory back to the system. After a bulk load glibc would otherwise keep hundreds of megabytes.
+/// Gives freed memory back to the system. After a bulk load glibc would otherwise keep hundreds of
+/// megabytes.
 pub fn release() {
     // SAFETY: `malloc_trim` touches only memory that is already free.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

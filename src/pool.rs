@@ -1,4 +1,5 @@
-//! Threads for work that must not run on tokio's. Each kind of work has its own queue, so none can starve another.
+//! Threads for work that must not run on tokio's. Each kind of work has its own queue, so none can
+//! starve another.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,38 +11,39 @@ use tokio::sync::{Semaphore, oneshot};
 use crate::error::{Error, Result};
 
 pub struct Pools {
-    pub search: Pool,
+    pub search: ThreadPool,
     /// Queries that bring a file to decode, or much JSON to parse.
-    pub query_files: Pool,
-    /// Parsing and decoding of uploads. Uploads are refused before they start, so that none fails halfway.
-    pub extract: Pool,
+    pub query_files: ThreadPool,
+    /// Parsing and decoding of uploads. Uploads are refused before they start, so that none fails
+    /// halfway.
+    pub extract: ThreadPool,
     /// Duplicates and analysis.
-    pub survey: Pool,
+    pub analysis: ThreadPool,
     /// Applying commits.
-    pub write: Pool,
+    pub write: ThreadPool,
     /// Merges, training and snapshots.
-    pub rebuild: Pool,
+    pub rebuild: ThreadPool,
 }
 
 impl Pools {
     pub fn new(threads: usize) -> Result<Self> {
         let unbounded = Semaphore::MAX_PERMITS;
         Ok(Self {
-            search: Pool::new("search", threads, 1024 + 64 * threads, 0)?,
-            query_files: Pool::new("query_files", threads, 64 * threads, 0)?,
-            extract: Pool::new("extract", threads, unbounded, 5)?,
-            survey: Pool::new("survey", threads, 4 * threads, 10)?,
-            write: Pool::new("write", threads, unbounded, 0)?,
-            rebuild: Pool::new("rebuild", threads, unbounded, 10)?,
+            search: ThreadPool::new("search", threads, 1024 + 64 * threads, 0)?,
+            query_files: ThreadPool::new("query_files", threads, 64 * threads, 0)?,
+            extract: ThreadPool::new("extract", threads, unbounded, 5)?,
+            analysis: ThreadPool::new("analysis", threads, 4 * threads, 10)?,
+            write: ThreadPool::new("write", threads, unbounded, 0)?,
+            rebuild: ThreadPool::new("rebuild", threads, unbounded, 10)?,
         })
     }
 
-    pub fn all(&self) -> [&Pool; 6] {
-        [&self.search, &self.query_files, &self.extract, &self.survey, &self.write, &self.rebuild]
+    pub fn all(&self) -> [&ThreadPool; 6] {
+        [&self.search, &self.query_files, &self.extract, &self.analysis, &self.write, &self.rebuild]
     }
 }
 
-pub struct Pool {
+pub struct ThreadPool {
     pub name: &'static str,
     threads: rayon::ThreadPool,
     queue: Arc<Mutex<Queue>>,
@@ -51,23 +53,32 @@ pub struct Pool {
 
 type Job = Box<dyn FnOnce() + Send>;
 
-/// Rayon gets only as many jobs as it has threads. A thread that waits for a part of its job starts any other that it
-/// can see, so with a long queue in sight the first job would be buried under later ones.
+/// Rayon gets only as many jobs as it has threads. A thread that waits for a part of its job starts
+/// any other that it can see, so with a long queue in sight the first job would be buried under
+/// later ones.
 #[derive(Default)]
 struct Queue {
     running: usize,
     waiting: VecDeque<Job>,
 }
 
-impl Pool {
+impl ThreadPool {
     fn new(name: &'static str, threads: usize, capacity: usize, niceness: i32) -> Result<Self> {
         let threads = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .thread_name(move |number| format!("{name}-{number}"))
             .start_handler(move |_| yield_to_searches(niceness))
             .build()
-            .map_err(|error| Error::internal(format!("cannot start the {name} threads: {error}")))?;
-        Ok(Self { name, threads, queue: Arc::default(), places: Arc::new(Semaphore::new(capacity)), capacity })
+            .map_err(|error| {
+                Error::internal(format!("cannot start the {name} threads: {error}"))
+            })?;
+        Ok(Self {
+            name,
+            threads,
+            queue: Arc::default(),
+            places: Arc::new(Semaphore::new(capacity)),
+            capacity,
+        })
     }
 
     pub fn threads(&self) -> usize {
@@ -79,9 +90,18 @@ impl Pool {
         self.capacity - self.places.available_permits()
     }
 
-    /// Runs a job, or refuses it when the queue is full. A job whose caller has gone by its turn is skipped.
-    pub async fn run<T: Send + 'static>(&self, job: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-        let full = |_| Error::unavailable("overloaded", format!("the {} queue is full; try again shortly", self.name));
+    /// Runs a job, or refuses it when the queue is full. A job whose caller has gone by its turn is
+    /// skipped.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        job: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let full = |_| {
+            Error::unavailable(
+                "overloaded",
+                format!("the {} queue is full; try again shortly", self.name),
+            )
+        };
         let place = self.places.clone().try_acquire_owned().map_err(full)?;
         let (sender, receiver) = oneshot::channel();
         self.submit(Box::new(move || {
@@ -92,7 +112,9 @@ impl Pool {
                 sender.send(result).ok();
             }
         }));
-        receiver.await.unwrap_or_else(|_| Err(Error::internal(format!("a {} job failed; see the log", self.name))))
+        receiver.await.unwrap_or_else(|_| {
+            Err(Error::internal(format!("a {} job failed; see the log", self.name)))
+        })
     }
 
     fn submit(&self, job: Job) {
@@ -137,7 +159,7 @@ mod tests {
 
     #[tokio::test]
     async fn jobs_that_split_are_not_buried_under_later_ones() {
-        let pool = Pool::new("test", 3, 1000, 0).unwrap();
+        let pool = ThreadPool::new("test", 3, 1000, 0).unwrap();
         let open = Arc::new(AtomicUsize::new(0));
         let jobs = (0..60).map(|number| {
             let open = open.clone();

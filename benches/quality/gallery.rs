@@ -7,13 +7,17 @@ use anyhow::{Context, Result, ensure};
 use lookalike::extract::color_texture::{ALPHA, SIDE, signature};
 use lookalike::extract::picture::{Picture, decode};
 use lookalike::space::sqfd::{Similarity, SqfdSettings};
-use lookalike::space::{Descriptor, Noted, Signature, Space};
+use lookalike::space::{Descriptor, Operand, Signature, Space};
 use rayon::prelude::*;
 
 /// The files under a folder, sorted by path.
 pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().collect::<Result<Vec<_>, _>>()?;
-    let files: Vec<_> = entries.into_iter().filter(|e| e.file_type().is_file()).map(|e| e.into_path()).collect();
+    let entries = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?;
+    let files: Vec<_> =
+        entries.into_iter().filter(|e| e.file_type().is_file()).map(|e| e.into_path()).collect();
     ensure!(!files.is_empty(), "{} holds no files", folder.display());
     Ok(files)
 }
@@ -28,12 +32,12 @@ pub fn signatures(files: &[PathBuf]) -> Result<Vec<Signature>> {
 
 pub struct Item {
     words: Vec<u32>,
-    note: Vec<f64>,
+    precomputed: Vec<f64>,
 }
 
 impl Item {
-    fn noted(&self) -> Noted<'_> {
-        Noted { words: &self.words, note: &self.note }
+    fn operand(&self) -> Operand<'_> {
+        Operand { words: &self.words, precomputed: &self.precomputed }
     }
 }
 
@@ -45,21 +49,25 @@ pub struct Gallery {
 impl Gallery {
     pub fn new(signatures: &[Signature], scales: [f64; 7]) -> Result<Self> {
         let (similarity, scales) = (Similarity::Gaussian, scales.to_vec());
-        let space = SqfdSettings { dims: 7, similarity, alpha: ALPHA, scales, normalize: true }.build()?;
+        let space =
+            SqfdSettings { dims: 7, similarity, alpha: ALPHA, scales, normalize: true }.build()?;
         let mut gallery = Self { space, items: Vec::new() };
-        gallery.items = signatures.iter().map(|signature| gallery.item(signature.clone())).collect::<Result<_>>()?;
+        gallery.items = signatures
+            .iter()
+            .map(|signature| gallery.item(signature.clone()))
+            .collect::<Result<_>>()?;
         Ok(gallery)
     }
 
     pub fn item(&self, signature: Signature) -> Result<Item> {
         let words = self.space.pack(Descriptor::Signature(signature))?;
-        Ok(Item { note: self.space.note(&words), words })
+        Ok(Item { precomputed: self.space.precompute(&words), words })
     }
 
     /// Distances to the given rows, good to 32-bit rounding.
     pub fn distances(&self, query: &Item, rows: impl Iterator<Item = usize>) -> Vec<f64> {
-        let mut probe = self.space.probe(query.noted());
-        let bounds = rows.map(|row| probe.estimate(self.items[row].noted(), f64::INFINITY));
+        let mut probe = self.space.probe(query.operand());
+        let bounds = rows.map(|row| probe.estimate(self.items[row].operand(), f64::INFINITY));
         bounds.map(|bounds| bounds.low.hypot(bounds.high) / 2_f64.sqrt()).collect()
     }
 }

@@ -16,9 +16,11 @@ use lookalike::extract::color_texture::signature;
 
 #[derive(Parser)]
 enum Command {
-    /// Mean average precision and intrinsic dimensionality of each folder, whose subfolders are its classes.
+    /// Mean average precision and intrinsic dimensionality of each folder, whose subfolders are its
+    /// classes.
     Retrieval { folders: Vec<PathBuf> },
-    /// Searches for altered copies. Each subfolder of COPIES holds one kind, named so that they sort as ORIGINALS do.
+    /// Searches for altered copies. Each subfolder of COPIES holds one kind, named so that they
+    /// sort as ORIGINALS do.
     Copies { copies: PathBuf, originals: PathBuf, others: Vec<PathBuf> },
     /// Milliseconds a picture on one thread: to read and decode, then to extract.
     Time { folder: PathBuf },
@@ -27,7 +29,9 @@ enum Command {
 fn main() -> Result<()> {
     match Command::parse_from(std::env::args().filter(|argument| argument != "--bench")) {
         Command::Retrieval { folders } => retrieval::report(&folders),
-        Command::Copies { copies, originals, others } => copies::report(&copies, &originals, &others),
+        Command::Copies { copies, originals, others } => {
+            copies::report(&copies, &originals, &others)
+        }
         Command::Time { folder } => time(&folder),
     }
 }

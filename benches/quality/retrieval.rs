@@ -11,7 +11,9 @@ use crate::gallery::{self, Gallery};
 const LEAST_QUERIES: usize = 1000;
 
 pub fn report(folders: &[PathBuf]) -> Result<()> {
-    println!("folder\tpictures\tqueries\tmAP\teven queries\todd queries\tdimensionality\tcentroids\tleast\tmost");
+    println!(
+        "folder\tpictures\tqueries\tmAP\teven queries\todd queries\tdimensionality\tcentroids\tleast\tmost"
+    );
     for folder in folders {
         let files = gallery::files(folder)?;
         let signatures = gallery::signatures(&files)?;
@@ -21,7 +23,9 @@ pub fn report(folders: &[PathBuf]) -> Result<()> {
         let queries = (0..files.len()).into_par_iter().step_by(step);
         let results: Vec<_> = queries.map(|query| rank(&gallery, &files, query)).collect();
 
-        let map = |first, step| mean(results.iter().skip(first).step_by(step).map(|result| result.precision));
+        let map = |first, step| {
+            mean(results.iter().skip(first).step_by(step).map(|result| result.precision))
+        };
         let distance = mean(results.iter().map(|result| result.distance));
         let variance = mean(results.iter().map(|result| result.square)) - distance * distance;
         let sizes = || signatures.iter().map(|signature| signature.weights.len());
@@ -56,7 +60,8 @@ fn rank(gallery: &Gallery, files: &[PathBuf], query: usize) -> Ranking {
     let relevant = others.map(|row| files[row].parent().map(|folder| folder.as_os_str()) == class);
     let mut ranked: Vec<_> = distances.iter().zip(relevant).collect();
     ranked.sort_unstable_by(|a, b| a.0.total_cmp(b.0).then(a.1.cmp(&b.1)));
-    let ranks = (1..).zip(ranked).filter(|(_, (_, relevant))| *relevant).map(|(rank, _)| f64::from(rank));
+    let ranks =
+        (1..).zip(ranked).filter(|(_, (_, relevant))| *relevant).map(|(rank, _)| f64::from(rank));
     Ranking {
         precision: mean((1..).zip(ranks).map(|(found, rank)| f64::from(found) / rank)),
         distance: mean(distances.iter().copied()),

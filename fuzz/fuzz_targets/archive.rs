@@ -1,4 +1,5 @@
-//! The snapshot reader refuses a stream as invalid, or gives records that survive being written and read again.
+//! The snapshot reader refuses a stream as invalid, or gives records that survive being written and
+//! read again.
 //!
 //!     cargo fuzz run -s none archive -- -max_total_time=600 -use_value_profile=1 -malloc_limit_mb=64
 #![no_main]
@@ -33,14 +34,17 @@ fn read(stream: &[u8]) -> error::Result<(String, Vec<Record>)> {
     Ok((reader.settings().to_owned(), records))
 }
 
-/// Reads the input as a format number and frames of a kind, a one-byte length and a payload, and adds true checksums.
+/// Reads the input as a format number and frames of a kind, a one-byte length and a payload, and
+/// adds true checksums.
 fn sealed(mut input: &[u8]) -> Vec<u8> {
     let (mut stream, mut checksum) = (vec![], crc32fast::Hasher::new());
     let mut seal = |part: Vec<u8>| {
         checksum.update(&part);
         stream.extend(part.into_iter().chain(checksum.clone().finalize().to_le_bytes()));
     };
-    seal([b"LOOKALIK", &[input.split_off_first().map_or(1, |format| *format), 0, 0, 0][..]].concat());
+    seal(
+        [b"LOOKALIK", &[input.split_off_first().map_or(1, |format| *format), 0, 0, 0][..]].concat(),
+    );
     while let [kind, length, rest @ ..] = input {
         let payload;
         (payload, input) = rest.split_at(rest.len().min(usize::from(*length)));

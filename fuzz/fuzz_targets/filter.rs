@@ -1,5 +1,5 @@
-//! The input's first line is a filter, and any others are metadata. A filter is refused with its field, or gives
-//! verdicts that agree with its negation, its cache key and each row taken alone.
+//! The input's first line is a filter, and any others are metadata. A filter is refused with its
+//! field, or gives verdicts that agree with its negation, its cache key and each row taken alone.
 //!
 //!     cargo fuzz run -s none filter -- -max_total_time=600 -dict=fuzz/filter.dict
 #![no_main]

@@ -23,7 +23,8 @@ pub struct AnalyzeArgs {
     /// The similarity function to try them with [default: the one in use]
     #[arg(long, value_parser = ["gaussian", "heuristic", "minus"])]
     similarity: Option<String>,
-    /// The metadata field that holds each item's class, such as `folder`. Without it, quality is not measured
+    /// The metadata field that holds each item's class, such as `folder`. Without it, quality is
+    /// not measured
     #[arg(long, value_name = "FIELD")]
     label: Option<String>,
     /// Draw other samples
@@ -64,7 +65,10 @@ pub async fn run(args: AnalyzeArgs, client: &Client) -> Result<()> {
 fn readable(answer: Answer, collection: &str) -> Vec<String> {
     let cell = |text: Option<String>| text.unwrap_or_else(|| "-".into());
     let pruning = |bound: Option<Pruning>| {
-        cell(bound.map(|bound| format!("{:.0} ({:.1}x)", bound.distance_computations, bound.speedup)))
+        cell(
+            bound
+                .map(|bound| format!("{:.0} ({:.1}x)", bound.distance_computations, bound.speedup)),
+        )
     };
     let row = |row: Row| {
         [
@@ -84,7 +88,10 @@ fn readable(answer: Answer, collection: &str) -> Vec<String> {
         "all".into()
     };
     lines.push(String::new());
-    lines.push("Under each bound: distances computed for the 10 nearest, and the speed-up over a scan.".into());
+    lines.push(
+        "Under each bound: distances computed for the 10 nearest, and the speed-up over a scan."
+            .into(),
+    );
     lines.push(format!("Measured on {sample} {} items.", answer.items));
     if let Some((alpha, similarity)) = answer.recommended_alpha.zip(answer.similarity) {
         lines.push(format!(

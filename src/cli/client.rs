@@ -36,7 +36,9 @@ pub struct Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match &self.field {
-            _ if self.code == "missing_key" => write!(out, "this server needs a key; give --key or set LOOKALIKE_KEY"),
+            _ if self.code == "missing_key" => {
+                write!(out, "this server needs a key; give --key or set LOOKALIKE_KEY")
+            }
             Some(field) => write!(out, "{field}: {}", self.message),
             None => write!(out, "{}", self.message),
         }
@@ -92,13 +94,20 @@ impl Client {
     }
 
     /// Sends what `make` gives, again and again while the server is busy.
-    pub async fn send_with(&self, make: impl AsyncFn() -> Result<RequestBuilder>) -> Result<Response> {
+    pub async fn send_with(
+        &self,
+        make: impl AsyncFn() -> Result<RequestBuilder>,
+    ) -> Result<Response> {
         let started = Instant::now();
         loop {
             let response = self.reach(make().await?).await?;
-            let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            let asked = response
+                .headers()
+                .get(RETRY_AFTER)
+                .and_then(|value| value.to_str().ok()?.parse().ok());
             let wait = Duration::from_secs(asked.unwrap_or(1)).max(Duration::from_millis(100));
-            if response.status() != StatusCode::SERVICE_UNAVAILABLE || wait > PATIENCE.saturating_sub(started.elapsed())
+            if response.status() != StatusCode::SERVICE_UNAVAILABLE
+                || wait > PATIENCE.saturating_sub(started.elapsed())
             {
                 return self.successful(response).await;
             }
@@ -125,7 +134,8 @@ impl Client {
         let mut lines = lines(self.send(request.header(ACCEPT, NDJSON)).await?);
         while let Some(line) = lines.try_next().await? {
             let Ok(Line { progress }) = serde_json::from_str(&line) else {
-                return serde_json::from_str::<Refusal>(&line).map_or(Ok(line), |refusal| Err(refusal.into()));
+                return serde_json::from_str::<Refusal>(&line)
+                    .map_or(Ok(line), |refusal| Err(refusal.into()));
             };
             if let Some(total) = progress.total {
                 bar.set_length(total);
@@ -136,8 +146,16 @@ impl Client {
     }
 
     /// Prints an answer as JSON if that was asked for, and otherwise as `readable` words it.
-    pub fn show<T: DeserializeOwned>(&self, answer: &str, readable: impl FnOnce(T) -> Vec<String>) -> Result<()> {
-        if self.json { terminal::print_json(answer) } else { terminal::print(readable(parse(answer)?)) }
+    pub fn show<T: DeserializeOwned>(
+        &self,
+        answer: &str,
+        readable: impl FnOnce(T) -> Vec<String>,
+    ) -> Result<()> {
+        if self.json {
+            terminal::print_json(answer)
+        } else {
+            terminal::print(readable(parse(answer)?))
+        }
     }
 
     async fn reach(&self, request: RequestBuilder) -> Result<Response> {
@@ -162,11 +180,15 @@ impl Client {
         match response.json::<Refusal>().await {
             Ok(refusal) => Err(refusal.into()),
             // A proxy's limit, which callers treat as they do the server's.
-            Err(_) if status == StatusCode::PAYLOAD_TOO_LARGE => {
-                Err(Refusal { code: "too_large".into(), message: format!("a proxy answered {status}"), field: None }
-                    .into())
+            Err(_) if status == StatusCode::PAYLOAD_TOO_LARGE => Err(Refusal {
+                code: "too_large".into(),
+                message: format!("a proxy answered {status}"),
+                field: None,
             }
-            Err(_) => bail!("{} answered {status}, and not as lookalike does; check --url", self.server()),
+            .into()),
+            Err(_) => {
+                bail!("{} answered {status}, and not as lookalike does; check --url", self.server())
+            }
         }
     }
 
@@ -178,9 +200,11 @@ impl Client {
 
 pub fn lines(response: Response) -> impl Stream<Item = Result<String>> + Unpin {
     let reader = StreamReader::new(response.bytes_stream().map_err(std::io::Error::other));
-    FramedRead::new(reader, LinesCodec::new()).map_err(|error| anyhow!("the answer broke off: {error}"))
+    FramedRead::new(reader, LinesCodec::new())
+        .map_err(|error| anyhow!("the answer broke off: {error}"))
 }
 
 fn parse<T: DeserializeOwned>(answer: &str) -> Result<T> {
-    serde_json::from_str(answer).context("the answer is not one that this version of lookalike knows; check --url")
+    serde_json::from_str(answer)
+        .context("the answer is not one that this version of lookalike knows; check --url")
 }

@@ -91,14 +91,22 @@ struct List {
 pub async fn run(args: CollectionsArgs, client: &Client) -> Result<()> {
     let request = match args.action.unwrap_or(Action::List) {
         Action::List => {
-            return client.show(&client.text(client.request(Method::GET, &["v1", "collections"])).await?, listed);
+            return client.show(
+                &client.text(client.request(Method::GET, &["v1", "collections"])).await?,
+                listed,
+            );
         }
         Action::Drop { collection, yes } => return drop_collection(client, &collection, yes).await,
         Action::Show { collection } => client.collection(Method::GET, &collection, &[])?,
-        Action::Create(settings) => client.collection(Method::PUT, &settings.collection, &[])?.json(&settings.body()),
+        Action::Create(settings) => {
+            client.collection(Method::PUT, &settings.collection, &[])?.json(&settings.body())
+        }
         Action::Change(settings) => {
             let body = settings.body();
-            ensure!(body != json!({}), "nothing to change; give an option such as --alpha or --settings");
+            ensure!(
+                body != json!({}),
+                "nothing to change; give an option such as --alpha or --settings"
+            );
             client.collection(Method::PATCH, &settings.collection, &[])?.json(&body)
         }
     };
@@ -134,7 +142,11 @@ async fn drop_collection(client: &Client, name: &str, yes: bool) -> Result<()> {
         terminal::confirm(&format!("Delete {name} and its {}?", counted(items, "item")))?;
     }
     client.send(request).await?;
-    terminal::print([if client.json { json!({"dropped": name}).to_string() } else { format!("Dropped {name}.") }])
+    terminal::print([if client.json {
+        json!({"dropped": name}).to_string()
+    } else {
+        format!("Dropped {name}.")
+    }])
 }
 
 fn listed(List { collections }: List) -> Vec<String> {
@@ -142,16 +154,27 @@ fn listed(List { collections }: List) -> Vec<String> {
         return vec!["No collections yet. `lookalike add photos FOLDER` makes one.".into()];
     }
     let row = |info: Info| {
-        let field = |section: &Object, name| section.get(name).map(plain).unwrap_or_else(|| "-".into());
+        let field =
+            |section: &Object, name| section.get(name).map(plain).unwrap_or_else(|| "-".into());
         let extractor = field(&info.extractor.unwrap_or_default(), "kind");
-        [info.name, info.items.to_string(), extractor, field(&info.space, "kind"), field(&info.index, "state")]
+        [
+            info.name,
+            info.items.to_string(),
+            extractor,
+            field(&info.space, "kind"),
+            field(&info.index, "state"),
+        ]
     };
     table(["NAME", ">ITEMS", "EXTRACTOR", "SPACE", "INDEX"], collections.into_iter().map(row))
 }
 
 fn described(info: Info) -> Vec<String> {
     let mut rows = vec![["items".into(), info.items.to_string()]];
-    let sections = [("extractor", info.extractor.unwrap_or_default()), ("space", info.space), ("index", info.index)];
+    let sections = [
+        ("extractor", info.extractor.unwrap_or_default()),
+        ("space", info.space),
+        ("index", info.index),
+    ];
     for (section, mut fields) in sections {
         rows.extend(fields.remove("kind").map(|kind| [section.into(), plain(&kind)]));
         rows.extend(fields.iter().map(|(name, value)| [format!("{section}.{name}"), plain(value)]));

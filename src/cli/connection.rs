@@ -31,14 +31,18 @@ impl Connection {
         let given = |value: Option<String>| value.filter(|value| !value.is_empty());
         let variable = |name| given(std::env::var(name).ok());
         let url = given(self.url);
-        // With no URL, the server is the one that this environment configures. Its key goes to no other.
+        // With no URL, the server is the one that this environment configures. Its key goes to no
+        // other.
         let own = url.is_none();
         let key = given(self.key).or_else(|| variable("LOOKALIKE_ADMIN_KEY").filter(|_| own));
-        let url = parse(url.or_else(|| variable("LOOKALIKE_LISTEN")).as_deref().unwrap_or(DEFAULT_ADDRESS))?;
+        let url = parse(
+            url.or_else(|| variable("LOOKALIKE_LISTEN")).as_deref().unwrap_or(DEFAULT_ADDRESS),
+        )?;
 
         let mut headers = HeaderMap::new();
         if let Some(key) = key {
-            let mut value = HeaderValue::try_from(format!("Bearer {}", key.trim())).context("the key is not valid")?;
+            let mut value = HeaderValue::try_from(format!("Bearer {}", key.trim()))
+                .context("the key is not valid")?;
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
@@ -52,7 +56,10 @@ impl Connection {
             // Loading the system's certificates takes time, and fails where there are none.
             http = http.tls_certs_only([]);
         }
-        if own || url.host_str() == Some("localhost") || address(&url).is_some_and(|address| address.is_loopback()) {
+        if own
+            || url.host_str() == Some("localhost")
+            || address(&url).is_some_and(|address| address.is_loopback())
+        {
             http = http.no_proxy();
         }
         Ok(Client::new(http.build().context("cannot set up HTTPS")?, url, self.json))
@@ -61,11 +68,15 @@ impl Connection {
 
 /// Reads a URL or a listening address. A server that listens everywhere is called on loopback.
 fn parse(text: &str) -> Result<Url> {
-    let url = if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("http://{text}")) };
+    let url =
+        if text.contains("://") { Url::parse(text) } else { Url::parse(&format!("http://{text}")) };
     let url = url.ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let mut url = url.with_context(|| format!("{text:?} is not a server's URL, such as http://{DEFAULT_ADDRESS}"))?;
+    let mut url = url.with_context(|| {
+        format!("{text:?} is not a server's URL, such as http://{DEFAULT_ADDRESS}")
+    })?;
     if let Some(any) = address(&url).filter(IpAddr::is_unspecified) {
-        let loopback = if any.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
+        let loopback =
+            if any.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
         url.set_ip_host(loopback).expect("HTTP URLs have a host");
     }
     Ok(url)

@@ -32,7 +32,8 @@ struct Answer {
 
 #[derive(Deserialize)]
 struct Group {
-    /// Each pair's `b` is a further item, and the first pair's `a` is the one that the group grew from.
+    /// Each pair's `b` is a further item, and the first pair's `a` is the one that the group grew
+    /// from.
     pairs: Vec<Pair>,
 }
 
@@ -54,10 +55,20 @@ fn readable(Answer { radius, groups }: Answer) -> Vec<String> {
     }
     let mut rows = vec![];
     for (number, Group { pairs }) in (1..).zip(&groups) {
-        rows.extend(pairs.first().map(|pair| [format!("{number}"), pair.a.clone(), String::new(), String::new()]));
-        let row = |pair: &Pair| [format!("{number}"), pair.b.clone(), format!("{:.6}", pair.distance), pair.a.clone()];
+        rows.extend(
+            pairs
+                .first()
+                .map(|pair| [format!("{number}"), pair.a.clone(), String::new(), String::new()]),
+        );
+        let row = |pair: &Pair| {
+            [format!("{number}"), pair.b.clone(), format!("{:.6}", pair.distance), pair.a.clone()]
+        };
         rows.extend(pairs.iter().map(row));
     }
-    let summary = format!("{} items in {}, within a radius of {radius}.", rows.len(), counted(groups.len(), "group"));
+    let summary = format!(
+        "{} items in {}, within a radius of {radius}.",
+        rows.len(),
+        counted(groups.len(), "group")
+    );
     [table([">GROUP", "ID", ">DISTANCE", "FROM"], rows), vec![String::new(), summary]].concat()
 }

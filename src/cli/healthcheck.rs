@@ -23,6 +23,7 @@ pub struct HealthcheckArgs {
 
 pub async fn run(args: HealthcheckArgs, client: &Client) -> Result<()> {
     let request = client.request(Method::GET, &[if args.live { "livez" } else { "readyz" }]);
-    let response = client.send_once(request.timeout(Duration::from_secs(args.timeout.into()))).await?;
+    let response =
+        client.send_once(request.timeout(Duration::from_secs(args.timeout.into()))).await?;
     client.show(&response.text().await?, |_: IgnoredAny| vec!["ok".into()])
 }

@@ -1,4 +1,5 @@
-//! `lookalike import`. Items go in batches, so that a busy server can be asked again even when they come from a pipe.
+//! `lookalike import`. Items go in batches, so that a busy server can be asked again even when they
+//! come from a pipe.
 
 use std::io::Read;
 use std::path::PathBuf;
@@ -31,7 +32,8 @@ pub struct ImportArgs {
     /// Items as `export` writes them. `-` is standard input
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// Create the collection with these settings if it is missing: JSON, or a file that holds it. `{}` is for pictures
+    /// Create the collection with these settings if it is missing: JSON, or a file that holds it.
+    /// `{}` is for pictures
     #[arg(long, value_name = "JSON", value_parser = input::object)]
     settings: Option<Object>,
 }
@@ -52,17 +54,27 @@ pub async fn run(args: ImportArgs, client: &Client) -> Result<()> {
 }
 
 /// One batch at a time, so that of two items with one id the later is kept.
-async fn store_all(client: &Client, args: &ImportArgs, mut reader: impl Read, tally: &mut Tally) -> Result<()> {
+async fn store_all(
+    client: &Client,
+    args: &ImportArgs,
+    mut reader: impl Read,
+    tally: &mut Tally,
+) -> Result<()> {
     let (mut splitter, mut sent, mut chunk) = (None, 0, vec![]);
     loop {
         chunk.clear();
-        (&mut reader).take(BATCH_BYTES).read_to_end(&mut chunk).with_context(|| input::unreadable(&args.file))?;
-        let splitter = splitter.get_or_insert_with(|| Splitter::new(input::first_sign(&chunk) != Some(b'[')));
+        (&mut reader)
+            .take(BATCH_BYTES)
+            .read_to_end(&mut chunk)
+            .with_context(|| input::unreadable(&args.file))?;
+        let splitter =
+            splitter.get_or_insert_with(|| Splitter::new(input::first_sign(&chunk) != Some(b'[')));
         let items = if chunk.is_empty() { splitter.finish() } else { splitter.push(&chunk) }?;
         ensure!(splitter.pending() <= LARGEST_ITEM, "an item may be {} MiB", LARGEST_ITEM >> 20);
         for batch in items.chunks(BATCH_ITEMS) {
             let request = client.collection(Method::POST, &args.collection, &["items"])?;
-            let outcome: Outcome = client.get(request.header(CONTENT_TYPE, NDJSON).body(ndjson(batch))).await?;
+            let outcome: Outcome =
+                client.get(request.header(CONTENT_TYPE, NDJSON).body(ndjson(batch))).await?;
             tally.stored += outcome.stored;
             for error in outcome.errors {
                 let named = error.id.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();

@@ -29,13 +29,17 @@ pub fn unreadable(path: &Path) -> String {
     format!("cannot read {}", path.display())
 }
 
-/// Parses an argument that is a JSON object, or the name of a file that holds one, with or without curl's `@`.
+/// Parses an argument that is a JSON object, or the name of a file that holds one, with or without
+/// curl's `@`.
 pub fn object(argument: &str) -> Result<Object> {
     let inline = argument.trim_start().starts_with('{');
     let path = Path::new(argument.strip_prefix('@').unwrap_or(argument));
     let json = if inline { Ok(argument.into()) } else { read(path) };
-    let json = json.map_err(|error| anyhow!("expected a JSON object or a file that holds one, but {error:#}"))?;
-    serde_json::from_slice(without_mark(&json)).map_err(|error| anyhow!("not a JSON object: {error}"))
+    let json = json.map_err(|error| {
+        anyhow!("expected a JSON object or a file that holds one, but {error:#}")
+    })?;
+    serde_json::from_slice(without_mark(&json))
+        .map_err(|error| anyhow!("not a JSON object: {error}"))
 }
 
 /// The first byte of a text that is not white space.
@@ -47,7 +51,13 @@ fn without_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
-/// Parses a number that JSON can carry. Any other would be sent as `null`, which asks for the default.
+/// Parses a number that JSON can carry. Any other would be sent as `null`, which asks for the
+/// default.
 pub fn number(argument: &str) -> Result<f64> {
-    argument.trim().parse().ok().filter(|number: &f64| number.is_finite()).context("not a finite number")
+    argument
+        .trim()
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
+        .context("not a finite number")
 }

@@ -96,7 +96,10 @@ impl<T: Args> Remote<T> {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    #[expect(deprecated, reason = "it lacks post-quantum key exchange, but is the provider that sqlx uses")]
+    #[expect(
+        deprecated,
+        reason = "it lacks post-quantum key exchange, but is the provider that sqlx uses"
+    )]
     rustls::crypto::ring::default_provider().install_default().ok();
     let result = match cli.command.unwrap_or(Command::Serve(cli.serve)) {
         Command::Serve(args) => serve::run(args),
@@ -114,7 +117,11 @@ pub fn main() -> ExitCode {
     match result {
         Ok(()) => ExitCode::SUCCESS,
         // The reader of our output, such as `head`, has seen enough.
-        Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
+        Err(error)
+            if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             terminal::complain(&format!("error: {error:#}"));
             ExitCode::FAILURE

@@ -111,7 +111,10 @@ pub async fn run(args: SearchArgs, client: &Client) -> Result<()> {
             let file = input::read(&path)?;
             let is_json = input::first_sign(&file) == Some(b'{');
             request
-                .header(CONTENT_TYPE, if is_json { "application/json" } else { "application/octet-stream" })
+                .header(
+                    CONTENT_TYPE,
+                    if is_json { "application/json" } else { "application/octet-stream" },
+                )
                 .body(file)
         }
         (_, Some(id), ..) => request.json(&json!({"id": id})),
@@ -132,9 +135,18 @@ fn readable(Answer { hits, truncated, stats }: Answer) -> Vec<String> {
     }
     let row = |mut hit: Hit| {
         hit.metadata.remove(FINGERPRINT);
-        let metadata = if hit.metadata.is_empty() { String::new() } else { Value::from(hit.metadata).to_string() };
-        let turn = hit.orientation.map(|orientation| format!("  ({orientation})")).unwrap_or_default();
+        let metadata = if hit.metadata.is_empty() {
+            String::new()
+        } else {
+            Value::from(hit.metadata).to_string()
+        };
+        let turn =
+            hit.orientation.map(|orientation| format!("  ({orientation})")).unwrap_or_default();
         [format!("{:.6}", hit.distance), hit.id + &turn, metadata]
     };
-    [table([">DISTANCE", "ID", "METADATA"], hits.into_iter().map(row)), vec![String::new(), summary]].concat()
+    [
+        table([">DISTANCE", "ID", "METADATA"], hits.into_iter().map(row)),
+        vec![String::new(), summary],
+    ]
+    .concat()
 }

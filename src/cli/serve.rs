@@ -25,12 +25,18 @@ const CLOSING: Duration = Duration::from_secs(4);
 #[derive(Args)]
 pub struct ServeArgs {
     /// The address to listen on. Any but loopback needs an admin key
-    #[arg(long, env = "LOOKALIKE_LISTEN", default_value = "127.0.0.1:7373", value_name = "ADDRESS")]
+    #[arg(
+        long,
+        env = "LOOKALIKE_LISTEN",
+        default_value = "127.0.0.1:7373",
+        value_name = "ADDRESS"
+    )]
     listen: String,
     /// The folder for the database and snapshots
     #[arg(long, env = "LOOKALIKE_DATA_DIR", default_value = "data", value_name = "FOLDER")]
     data_dir: PathBuf,
-    /// A folder with the `model.safetensors` of the semantic extractor [default: download it to the data folder]
+    /// A folder with the `model.safetensors` of the semantic extractor [default: download it to the
+    /// data folder]
     #[arg(long, env = "LOOKALIKE_MODEL_DIR", value_name = "FOLDER")]
     model_dir: Option<String>,
     /// Hugging Face, or a mirror of it, for that download
@@ -57,26 +63,34 @@ pub struct ServeArgs {
     /// Let web pages from this origin call the server. May be repeated
     #[arg(long, env = "LOOKALIKE_CORS_ORIGIN", value_delimiter = ',', value_name = "URL")]
     cors_origin: Vec<String>,
-    /// Threads for each kind of work: searching, extracting and rebuilding [default: one for each core]
+    /// Threads for each kind of work: searching, extracting and rebuilding [default: one for each
+    /// core]
     #[arg(long, env = "LOOKALIKE_THREADS", value_name = "N")]
     threads: Option<NonZero<usize>>,
     /// What a read must see of the writes on other replicas
     #[arg(long, env = "LOOKALIKE_CONSISTENCY", default_value = "strong")]
     consistency: Consistency,
-    /// When told to stop, fail /readyz but keep serving for this long, so that a load balancer can notice
+    /// When told to stop, fail /readyz but keep serving for this long, so that a load balancer can
+    /// notice
     #[arg(long, env = "LOOKALIKE_SHUTDOWN_DELAY", default_value = "0", value_name = "SECONDS")]
     shutdown_delay: u16,
     /// The largest file or JSON value, in MiB
     #[arg(long, env = "LOOKALIKE_MAX_BODY_MB", default_value = "128", value_name = "MIB")]
     max_body_mb: NonZero<u32>,
-    /// The memory that uploads and decoding are sized from, in MiB [default: the container's or machine's]
+    /// The memory that uploads and decoding are sized from, in MiB [default: the container's or
+    /// machine's]
     #[arg(long, env = "LOOKALIKE_MEMORY_MB", value_name = "MIB")]
     memory_mb: Option<NonZero<u32>>,
     /// How log lines are written to standard error
     #[arg(long, env = "LOOKALIKE_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
     /// What is logged, such as `warn` or `lookalike=debug`
-    #[arg(long, env = "LOOKALIKE_LOG", default_value = "lookalike=info,error", value_name = "FILTER")]
+    #[arg(
+        long,
+        env = "LOOKALIKE_LOG",
+        default_value = "lookalike=info,error",
+        value_name = "FILTER"
+    )]
     log: String,
 }
 
@@ -87,7 +101,9 @@ enum LogFormat {
 }
 
 pub fn run(args: ServeArgs) -> Result<()> {
-    let logs = tracing_subscriber::fmt().with_env_filter(EnvFilter::try_new(&args.log)?).with_writer(std::io::stderr);
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_new(&args.log)?)
+        .with_writer(std::io::stderr);
     // A full disk under the log must not take requests down with it.
     let logs = logs.log_internal_errors(false).with_target(false);
     match args.log_format {
@@ -105,8 +121,9 @@ pub fn run(args: ServeArgs) -> Result<()> {
 async fn serve(args: ServeArgs) -> Result<()> {
     // Compose files pass an unset variable as an empty one.
     let given = |value: &Option<String>| value.clone().filter(|value| !value.is_empty());
-    let listed =
-        |values: &[String]| values.iter().map(|v| v.trim().to_owned()).filter(|v| !v.is_empty()).collect::<Vec<_>>();
+    let listed = |values: &[String]| {
+        values.iter().map(|v| v.trim().to_owned()).filter(|v| !v.is_empty()).collect::<Vec<_>>()
+    };
     let (admin_key, search_key) = (given(&args.admin_key), given(&args.search_key));
     let access = Access::new(
         admin_key.as_deref(),
@@ -114,8 +131,11 @@ async fn serve(args: ServeArgs) -> Result<()> {
         listed(&args.search_collection),
         &listed(&args.cors_origin),
     )?;
-    let unusable = || format!("cannot listen on {}; choose another address and port with --listen", args.listen);
-    let addresses: Vec<SocketAddr> = tokio::net::lookup_host(&args.listen).await.with_context(unusable)?.collect();
+    let unusable = || {
+        format!("cannot listen on {}; choose another address and port with --listen", args.listen)
+    };
+    let addresses: Vec<SocketAddr> =
+        tokio::net::lookup_host(&args.listen).await.with_context(unusable)?.collect();
     if admin_key.is_none() && !addresses.iter().all(|address| address.ip().is_loopback()) {
         bail!(
             "listening on {} without a key would let anyone in. Set --admin-key or LOOKALIKE_ADMIN_KEY to a secret, \
@@ -128,7 +148,8 @@ async fn serve(args: ServeArgs) -> Result<()> {
     let listener = TcpListener::bind(&*addresses).await.with_context(unusable)?;
 
     let threads = args.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
-    let memory = args.memory_mb.map_or_else(available_memory, |mib| Ok((mib.get() as usize) << 20))?;
+    let memory =
+        args.memory_mb.map_or_else(available_memory, |mib| Ok((mib.get() as usize) << 20))?;
     picture::set_memory_budget(memory / 8 * 3);
     http::record_metrics();
     let open = async {
@@ -136,11 +157,17 @@ async fn serve(args: ServeArgs) -> Result<()> {
             Some(url) => store::open_postgres(&url).await?,
             None => store::open_sqlite(&args.data_dir.join("lookalike.db")).await?,
         };
-        let models =
-            Models::new(given(&args.model_dir).map(PathBuf::from), args.data_dir.join("models"), &args.model_hub);
+        let models = Models::new(
+            given(&args.model_dir).map(PathBuf::from),
+            args.data_dir.join("models"),
+            &args.model_hub,
+        );
         let (pools, snapshots) = (Pools::new(threads)?, args.data_dir.join("snapshots"));
-        let catalog =
-            Catalog::open(Services { store: store.clone(), pools, models, snapshots }, args.consistency).await;
+        let catalog = Catalog::open(
+            Services { store: store.clone(), pools, models, snapshots },
+            args.consistency,
+        )
+        .await;
         if catalog.is_err() {
             // This removes SQLite's side files, so that a refused folder is left as it was.
             store.close().await;
@@ -152,7 +179,8 @@ async fn serve(args: ServeArgs) -> Result<()> {
         () = &mut stop => return Ok(()),
     };
     let budgets = Budgets::new(memory, (args.max_body_mb.get() as usize) << 20);
-    let router = http::router(App { catalog: catalog.clone(), access, budgets }, crate::console::router());
+    let router =
+        http::router(App { catalog: catalog.clone(), access, budgets }, crate::console::router());
     let (simd, memory_mb) = (simd::name(simd::level()), memory >> 20);
     tracing::info!(simd, threads, memory_mb, "listening on http://{}", listener.local_addr()?);
     let retire = async {
@@ -175,7 +203,11 @@ fn lock(folder: &Path) -> Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder).with_context(unusable)?;
-    let file = File::options().create(true).append(true).open(folder.join("lock")).with_context(unusable)?;
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .open(folder.join("lock"))
+        .with_context(unusable)?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => {
@@ -188,20 +220,25 @@ fn lock(folder: &Path) -> Result<File> {
     }
 }
 
-/// Under the usual soft limit of 1,024 files, a flood of clients would leave none for probes or the database.
+/// Under the usual soft limit of 1,024 files, a flood of clients would leave none for probes or the
+/// database.
 #[cfg(target_os = "linux")]
 fn allow_more_connections() {
     let mut files = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: both calls take a pointer to a live `rlimit`, and keep nothing.
     unsafe {
         if libc::getrlimit(libc::RLIMIT_NOFILE, &mut files) == 0 {
-            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: files.rlim_max, ..files });
+            libc::setrlimit(
+                libc::RLIMIT_NOFILE,
+                &libc::rlimit { rlim_cur: files.rlim_max, ..files },
+            );
         }
     }
 }
 
 fn available_memory() -> Result<usize> {
-    let mut system = sysinfo::System::new().context("cannot tell how much memory there is; set --memory-mb")?;
+    let mut system =
+        sysinfo::System::new().context("cannot tell how much memory there is; set --memory-mb")?;
     system.refresh_memory();
     let own = sysinfo::get_current_pid().ok().and_then(|pid| {
         system.refresh_processes_specifics(
@@ -211,14 +248,16 @@ fn available_memory() -> Result<usize> {
         );
         system.process(pid)?.cgroup_limits()
     });
-    let limits = [own, system.cgroup_limits()].into_iter().flatten().map(|limits| limits.total_memory);
+    let limits =
+        [own, system.cgroup_limits()].into_iter().flatten().map(|limits| limits.total_memory);
     Ok(limits.fold(system.total_memory(), u64::min) as usize)
 }
 
 #[cfg(unix)]
 fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

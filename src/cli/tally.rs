@@ -48,11 +48,20 @@ pub struct Failure {
 
 impl Tally {
     pub fn new(bar: ProgressBar) -> Self {
-        Self { stored: 0, unchanged: 0, skipped: 0, failed: 0, errors: vec![], bar, started: Instant::now() }
+        Self {
+            stored: 0,
+            unchanged: 0,
+            skipped: 0,
+            failed: 0,
+            errors: vec![],
+            bar,
+            started: Instant::now(),
+        }
     }
 
     pub fn fail(&mut self, failure: Failure) {
-        self.bar.suspend(|| terminal::complain(&format!("{}: {}", failure.source, failure.message)));
+        self.bar
+            .suspend(|| terminal::complain(&format!("{}: {}", failure.source, failure.message)));
         self.failed += 1;
         self.errors.push(failure);
     }
@@ -62,11 +71,27 @@ impl Tally {
         self.bar.finish_and_clear();
         let seconds = self.started.elapsed().as_secs_f64();
         let mut summary = format!("Stored {} in {seconds:.1} s", counted(self.stored, noun));
-        let others =
-            [(self.unchanged, "unchanged"), (self.skipped, "skipped as of another kind"), (self.failed, "failed")];
-        summary.extend(others.iter().filter(|(count, _)| *count > 0).map(|(count, fate)| format!(", {count} {fate}")));
-        let printed = terminal::print([if client.json { serde_json::to_string(&self)? } else { summary + "." }]);
+        let others = [
+            (self.unchanged, "unchanged"),
+            (self.skipped, "skipped as of another kind"),
+            (self.failed, "failed"),
+        ];
+        summary.extend(
+            others
+                .iter()
+                .filter(|(count, _)| *count > 0)
+                .map(|(count, fate)| format!(", {count} {fate}")),
+        );
+        let printed = terminal::print([if client.json {
+            serde_json::to_string(&self)?
+        } else {
+            summary + "."
+        }]);
         ended?;
-        if self.failed == 0 { printed } else { Err(anyhow!("{} could not be stored", counted(self.failed, noun))) }
+        if self.failed == 0 {
+            printed
+        } else {
+            Err(anyhow!("{} could not be stored", counted(self.failed, noun)))
+        }
     }
 }

@@ -7,11 +7,14 @@ use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use unicode_width::UnicodeWidthStr;
 
-/// Spells out control characters, and those that reorder a line, as JSON does. So a line of JSON keeps its meaning.
+/// Spells out control characters, and those that reorder a line, as JSON does. So a line of JSON
+/// keeps its meaning.
 fn harmless(line: &str) -> String {
     let mut text = String::with_capacity(line.len());
     for letter in line.chars() {
-        if letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if letter.is_control()
+            || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        {
             text += &format!("\\u{:04x}", u32::from(letter));
         } else {
             text.push(letter);
@@ -38,15 +41,25 @@ pub fn complain(line: &str) {
 }
 
 /// Lays rows out in columns. A heading that starts with `>` aligns its column to the right.
-pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> Vec<String> {
+pub fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Vec<String> {
     let first = headings.map(|heading| heading.trim_start_matches('>').to_owned());
-    let rows: Vec<_> = [first].into_iter().chain(rows.into_iter().map(|row| row.map(|cell| harmless(&cell)))).collect();
+    let rows: Vec<_> = [first]
+        .into_iter()
+        .chain(rows.into_iter().map(|row| row.map(|cell| harmless(&cell))))
+        .collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
     let line = |row: &[String; N]| {
         let cells: [String; N] = std::array::from_fn(|column| {
             let (cell, padding) = (&row[column], " ".repeat(widths[column] - row[column].width()));
-            if headings[column].starts_with('>') { padding + cell } else { format!("{cell}{padding}") }
+            if headings[column].starts_with('>') {
+                padding + cell
+            } else {
+                format!("{cell}{padding}")
+            }
         });
         cells.join("  ").trim_end().to_owned()
     };
@@ -57,10 +70,14 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// A progress bar on standard error, if that is a terminal. `amount` is a template of `indicatif`'s.
+/// A progress bar on standard error, if that is a terminal. `amount` is a template of
+/// `indicatif`'s.
 pub fn bar(amount: &str, total: Option<u64>) -> ProgressBar {
-    let style = ProgressStyle::with_template(&format!("{{spinner}} {{wide_bar}} {amount}  {{elapsed}}"));
-    let bar = total.map_or_else(ProgressBar::no_length, ProgressBar::new).with_finish(ProgressFinish::AndClear);
+    let style =
+        ProgressStyle::with_template(&format!("{{spinner}} {{wide_bar}} {amount}  {{elapsed}}"));
+    let bar = total
+        .map_or_else(ProgressBar::no_length, ProgressBar::new)
+        .with_finish(ProgressFinish::AndClear);
     bar.set_style(style.expect("the templates are fixed").progress_chars("━╸ "));
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(100));

@@ -58,7 +58,9 @@ enum Action {
 pub async fn export(ExportArgs { collection, file }: ExportArgs, client: &Client) -> Result<()> {
     let response = client.send(client.collection(Method::GET, &collection, &["export"])?).await?;
     if file == Path::new("-") && io::stdout().is_terminal() {
-        return client::lines(response).try_for_each(async |line| terminal::print_json(&line)).await;
+        return client::lines(response)
+            .try_for_each(async |line| terminal::print_json(&line))
+            .await;
     }
     save(client, response, &file).await
 }
@@ -70,7 +72,12 @@ pub async fn snapshot(args: SnapshotArgs, client: &Client) -> Result<()> {
                 file != Path::new("-") || !io::stdout().is_terminal(),
                 "a snapshot is not text; name a file for it"
             );
-            save(client, client.send(client.collection(Method::GET, &collection, &["snapshot"])?).await?, &file).await
+            save(
+                client,
+                client.send(client.collection(Method::GET, &collection, &["snapshot"])?).await?,
+                &file,
+            )
+            .await
         }
         Action::Restore { collection, file, yes } => restore(client, &collection, &file, yes).await,
     }
@@ -88,13 +95,16 @@ async fn restore(client: &Client, name: &str, path: &Path, yes: bool) -> Result<
     let request = async || {
         bar.reset();
         let (file, bar) = (tokio::fs::File::open(path).await?, bar.clone());
-        let chunks = ReaderStream::with_capacity(file, 1 << 20).inspect_ok(move |chunk| bar.inc(chunk.len() as u64));
+        let chunks = ReaderStream::with_capacity(file, 1 << 20)
+            .inspect_ok(move |chunk| bar.inc(chunk.len() as u64));
         let request = client.collection(Method::PUT, name, &["snapshot"])?;
         Ok(request.header(CONTENT_LENGTH, size).body(Body::wrap_stream(chunks)))
     };
     let answer = client.send_with(request).await?.text().await?;
     bar.finish_and_clear();
-    client.show(&answer, |info: Info| vec![format!("Restored {} with {}.", info.name, counted(info.items, "item"))])
+    client.show(&answer, |info: Info| {
+        vec![format!("Restored {} with {}.", info.name, counted(info.items, "item"))]
+    })
 }
 
 async fn save(client: &Client, response: Response, path: &Path) -> Result<()> {
@@ -107,8 +117,8 @@ async fn save(client: &Client, response: Response, path: &Path) -> Result<()> {
     } else {
         // A download that fails must not cost the last good one.
         let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let mut draft =
-            tempfile::NamedTempFile::new_in(target.parent().with_context(unwritable)?).with_context(unwritable)?;
+        let mut draft = tempfile::NamedTempFile::new_in(target.parent().with_context(unwritable)?)
+            .with_context(unwritable)?;
         let bytes = copy(response, &mut draft).await?;
         draft.as_file().sync_all().with_context(unwritable)?;
         draft.persist(target).with_context(unwritable)?;
@@ -116,7 +126,11 @@ async fn save(client: &Client, response: Response, path: &Path) -> Result<()> {
     };
     let file = path.display().to_string();
     let readable = format!("Wrote {} to {file}.", indicatif::HumanBytes(bytes));
-    terminal::print([if client.json { json!({"file": file, "bytes": bytes}).to_string() } else { readable }])
+    terminal::print([if client.json {
+        json!({"file": file, "bytes": bytes}).to_string()
+    } else {
+        readable
+    }])
 }
 
 async fn copy(mut response: Response, out: &mut impl Write) -> Result<u64> {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use futures_util::TryStreamExt;
 use tokio::sync::{mpsc, oneshot};
 
-use super::generation::{Part, from_first_due, merge};
+use super::generation::{LiveSegment, from_first_due, merge};
 use super::rows::Row;
 use super::segment::Segment;
 use super::{Collection, Setup};
@@ -32,11 +32,13 @@ impl Collection {
         self.syncs.try_send(oneshot::channel().0).ok();
     }
 
-    /// The follower task. It is apart from the writer, so that no read waits for a lock that another replica holds.
+    /// The follower task. It is apart from the writer, so that no read waits for a lock that
+    /// another replica holds.
     pub(super) async fn follow(self: Arc<Self>, mut syncs: mpsc::Receiver<Waiter>) {
         while let Some(first) = syncs.recv().await {
             let applying = self.applying.lock().await;
-            let waiters: Vec<_> = std::iter::successors(Some(first), |_| syncs.try_recv().ok()).collect();
+            let waiters: Vec<_> =
+                std::iter::successors(Some(first), |_| syncs.try_recv().ok()).collect();
             let result = self.catch_up().await;
             drop(applying);
             waiters.into_iter().for_each(|waiter| drop(waiter.send(result.clone())));
@@ -48,12 +50,15 @@ impl Collection {
     pub(super) async fn catch_up(self: &Arc<Self>) -> Result<()> {
         let (current, pool) = (self.generation(), &self.services.pools.write);
         let mut updates = self.services.store.updates(self.uuid, current.position);
-        let Some(Update::Begin { head, reset }) = updates.try_next().await? else { return Err(self.gone()) };
+        let Some(Update::Begin { head, reset }) = updates.try_next().await? else {
+            return Err(self.gone());
+        };
         if !reset && Some(head.position) == current.position {
             self.loaded.store(true, Ordering::Release);
             return Ok(());
         }
-        let (mut removed, mut segments, mut items, mut size) = (vec![], vec![], Vec::<Item>::new(), 0);
+        let (mut removed, mut segments, mut items, mut size) =
+            (vec![], vec![], Vec::<Item>::new(), 0);
         let mut more = true;
         while more {
             match updates.try_next().await? {
@@ -67,15 +72,21 @@ impl Collection {
             }
             if size >= SEGMENT_BYTES || !more {
                 let (this, items) = (self.clone(), std::mem::take(&mut items));
-                segments.extend(pool.run(move || this.new_segment(items.iter().map(Row::from).collect())).await?);
+                segments.extend(
+                    pool.run(move || this.new_segment(items.iter().map(Row::from).collect()))
+                        .await?,
+                );
                 size = 0;
             }
         }
         let this = self.clone();
         pool.run(move || {
             let changed = head.settings != current.setup.text();
-            let setup = changed.then(|| Setup::stored(&head.settings, &this.services.models)).transpose()?;
-            let setup = setup.filter(|setup| setup.settings != current.setup.settings).map(Arc::new);
+            let setup = changed
+                .then(|| Setup::stored(&head.settings, &this.services.models))
+                .transpose()?;
+            let setup =
+                setup.filter(|setup| setup.settings != current.setup.settings).map(Arc::new);
             this.apply(head.position, setup, reset, &removed, segments);
             Ok(())
         })
@@ -110,16 +121,18 @@ impl Collection {
         removed: &[String],
         segments: Vec<Segment>,
     ) {
-        let written = removed.len() + segments.iter().map(|segment| segment.rows.count()).sum::<usize>();
+        let written =
+            removed.len() + segments.iter().map(|segment| segment.rows.count()).sum::<usize>();
         // Counted first, so that nobody sees the new items with the index still reported as ready.
         self.upkeep.lock().note_writes(written);
         self.advance(|generation| {
             if reset {
                 generation.parts.clear();
             }
-            let replaced = segments.iter().flat_map(|new| (0..new.rows.count()).map(|row| new.rows.id(row)));
+            let replaced =
+                segments.iter().flat_map(|new| (0..new.rows.count()).map(|row| new.rows.id(row)));
             removed.iter().map(String::as_str).chain(replaced).for_each(|id| generation.remove(id));
-            generation.parts.extend(segments.into_iter().map(Part::new));
+            generation.parts.extend(segments.into_iter().map(LiveSegment::new));
             generation.position = Some(position);
             if let Some(setup) = setup {
                 generation.setup = setup;
@@ -131,12 +144,17 @@ impl Collection {
 
     /// Merges the largest small segment that those below it have grown to rival, with all of those.
     pub(super) async fn fold_small_segments(self: &Arc<Self>) {
-        let inputs = from_first_due(self.generation().small_parts(), |part, smaller| part.live <= 4 * smaller.max(4));
+        let inputs = from_first_due(self.generation().small_parts(), |part, smaller| {
+            part.live <= 4 * smaller.max(4)
+        });
         let Some(inputs) = inputs.filter(|inputs| inputs.len() > 1) else { return };
         let this = self.clone();
         let fold = move || {
-            let merged =
-                merge(&|extension, size, fill| this.folder.create(extension, size, fill), &inputs, &this.lenses())?;
+            let merged = merge(
+                &|extension, size, fill| this.folder.create(extension, size, fill),
+                &inputs,
+                &this.lenses(),
+            )?;
             this.advance(|generation| generation.replace(&inputs, merged));
             this.changed.notify_one();
             Ok(())

@@ -32,13 +32,18 @@ impl Metadata {
     pub fn parse(text: &str) -> Result<Self> {
         let invalid = |message: String| Error::invalid("invalid_metadata", message).at("metadata");
         if text.len() > MAX_METADATA {
-            let message = format!("metadata may be {MAX_METADATA} bytes, but this is {}", text.len());
+            let message =
+                format!("metadata may be {MAX_METADATA} bytes, but this is {}", text.len());
             return Err(Error::too_large(message).at("metadata"));
         }
         let text = text.trim_start_matches('\u{feff}').trim();
-        let value = serde_json::from_str(text).map_err(|error| invalid(format!("metadata is not JSON: {error}")))?;
+        let value = serde_json::from_str(text)
+            .map_err(|error| invalid(format!("metadata is not JSON: {error}")))?;
         if depth(&value) > MAX_METADATA_DEPTH {
-            return Err(Error::too_large(format!("metadata may nest {MAX_METADATA_DEPTH} levels deep")).at("metadata"));
+            return Err(Error::too_large(format!(
+                "metadata may nest {MAX_METADATA_DEPTH} levels deep"
+            ))
+            .at("metadata"));
         }
         if !value.is_object() {
             return Err(invalid("metadata must be a JSON object".into()));
@@ -55,7 +60,8 @@ impl Metadata {
 
     /// Applies a merge patch, as in RFC 7396.
     pub(super) fn merged(current: &str, patch: &Value) -> Result<String> {
-        let mut value = serde_json::from_str(current).map_err(|error| Error::internal(error.to_string()))?;
+        let mut value =
+            serde_json::from_str(current).map_err(|error| Error::internal(error.to_string()))?;
         json_patch::merge(&mut value, patch);
         Ok(if value.is_null() { Self::default() } else { Self::parse(&value.to_string())? }.0)
     }
@@ -84,7 +90,12 @@ pub fn check_id(id: &str) -> Result<()> {
 
 impl Setup {
     /// Checks an item, and extracts its descriptor if it is a file.
-    pub fn record(&self, id: String, content: Content, Metadata(metadata): Metadata) -> Result<Record> {
+    pub fn record(
+        &self,
+        id: String,
+        content: Content,
+        Metadata(metadata): Metadata,
+    ) -> Result<Record> {
         check_id(&id)?;
         let (descriptor, thumbnail) = match content {
             Content::File(file) => self.extractor()?.upload(&file)?,
@@ -92,17 +103,26 @@ impl Setup {
         };
         if let Some(thumbnail) = &thumbnail {
             if thumbnail.len() > MAX_THUMBNAIL {
-                return Err(Error::too_large(format!("a thumbnail may be {MAX_THUMBNAIL} bytes")).at("thumbnail"));
+                return Err(Error::too_large(format!("a thumbnail may be {MAX_THUMBNAIL} bytes"))
+                    .at("thumbnail"));
             }
             if !thumbnail.starts_with(&[0xff, 0xd8, 0xff]) {
-                return Err(Error::invalid("invalid_thumbnail", "a thumbnail must be a JPEG").at("thumbnail"));
+                return Err(Error::invalid("invalid_thumbnail", "a thumbnail must be a JPEG")
+                    .at("thumbnail"));
             }
         }
-        let item = Item { id, words: self.space().pack(descriptor)?, metadata, has_thumbnail: thumbnail.is_some() };
+        let item = Item {
+            id,
+            words: self.space().pack(descriptor)?,
+            metadata,
+            has_thumbnail: thumbnail.is_some(),
+        };
         Ok(Record { item, thumbnail })
     }
 
     pub fn descriptor(&self, words: &[u32]) -> Result<Descriptor> {
-        self.space().unpack(words).ok_or_else(|| Error::invalid("damaged_snapshot", "a stored descriptor is damaged"))
+        self.space()
+            .unpack(words)
+            .ok_or_else(|| Error::invalid("damaged_snapshot", "a stored descriptor is damaged"))
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use super::generation::{Generation, Part, SMALL, from_first_due, merge};
-use super::lens::Lens;
+use super::descriptor_index::DescriptorIndex;
+use super::generation::{Generation, LiveSegment, SMALL, from_first_due, merge};
 use super::train::{self, FEWEST_ITEMS, train};
 use super::{Collection, Setup};
 use crate::error::Result;
@@ -51,12 +51,12 @@ impl Upkeep {
 }
 
 enum Task {
-    Train(Arc<Lens>),
+    Train(Arc<DescriptorIndex>),
     /// Try a new basis for each lens, then merge everything.
     Review,
-    Merge(Vec<Part>),
+    Merge(Vec<LiveSegment>),
     /// Bring each segment's table up to the lens's basis.
-    Index(Arc<Lens>),
+    Index(Arc<DescriptorIndex>),
 }
 
 impl Collection {
@@ -73,10 +73,12 @@ impl Collection {
     }
 
     /// The lenses that new segments need tables for.
-    pub(super) fn lenses(&self) -> Vec<Arc<Lens>> {
+    pub(super) fn lenses(&self) -> Vec<Arc<DescriptorIndex>> {
         let coming = self.upkeep.lock().coming.upgrade();
         let mut lenses: Vec<_> = self.generation().setup.lenses().cloned().collect();
-        lenses.extend(coming.map(|setup| setup.lens.clone()).filter(|lens| !Arc::ptr_eq(lens, &lenses[0])));
+        lenses.extend(
+            coming.map(|setup| setup.lens.clone()).filter(|lens| !Arc::ptr_eq(lens, &lenses[0])),
+        );
         lenses
     }
 
@@ -111,7 +113,8 @@ impl Collection {
         }
     }
 
-    /// Performs a task. The snapshot follows the last task in a row, so that a restart does not repeat them.
+    /// Performs a task. The snapshot follows the last task in a row, so that a restart does not
+    /// repeat them.
     fn step(&self, task: Option<Task>, loading: bool) -> Result<()> {
         let snapshot_only = task.is_none();
         let result = task.map_or(Ok(()), |task| {
@@ -134,11 +137,15 @@ impl Collection {
         if !loading && items >= FEWEST_ITEMS && 4 * churn >= items {
             return Some(Task::Review);
         }
-        let outgrown = |lens: &&Arc<Lens>| {
+        let outgrown = |lens: &&Arc<DescriptorIndex>| {
             let trained_at = lens.trained_at();
-            lens.bound.is_some() && items >= FEWEST_ITEMS.max(4 * trained_at) && trained_at < train::SAMPLE
+            lens.bound.is_some()
+                && items >= FEWEST_ITEMS.max(4 * trained_at)
+                && trained_at < train::SAMPLE
         };
-        let stale = |lens: &&Arc<Lens>| !generation.parts.iter().all(|part| part.segment.is_current(lens));
+        let stale = |lens: &&Arc<DescriptorIndex>| {
+            !generation.parts.iter().all(|part| part.segment.is_current(lens))
+        };
         let lenses = || generation.setup.lenses();
         (lenses().find(outgrown).cloned().map(Task::Train))
             .or_else(|| worth_merging(&generation, loading).map(Task::Merge))
@@ -157,7 +164,10 @@ impl Collection {
             }
             Task::Review => {
                 let churn = self.upkeep.lock().churn;
-                generation.setup.lenses().try_for_each(|lens| self.perform(Task::Train(lens.clone())))?;
+                generation
+                    .setup
+                    .lenses()
+                    .try_for_each(|lens| self.perform(Task::Train(lens.clone())))?;
                 let large = self.generation().large_parts().to_vec();
                 if large.len() > 1 {
                     self.perform(Task::Merge(large))?;
@@ -171,7 +181,12 @@ impl Collection {
                 self.advance(|generation| generation.replace(&parts, merged));
             }
             Task::Index(lens) => {
-                for segment in generation.parts.iter().map(|part| &*part.segment).filter(|own| !own.is_current(&lens)) {
+                for segment in generation
+                    .parts
+                    .iter()
+                    .map(|part| &*part.segment)
+                    .filter(|own| !own.is_current(&lens))
+                {
                     segment.index(&keep, &lens, &[segment], |row| (0, row as u32))?;
                 }
             }
@@ -180,9 +195,10 @@ impl Collection {
     }
 }
 
-/// The largest part that the smaller ones have grown to rival, or that is largely removed, with all smaller ones.
-/// During a bulk load they must grow much more, since each merge writes every row again.
-fn worth_merging(generation: &Generation, loading: bool) -> Option<Vec<Part>> {
+/// The largest part that the smaller ones have grown to rival, or that is largely removed, with all
+/// smaller ones. During a bulk load they must grow much more, since each merge writes every row
+/// again.
+fn worth_merging(generation: &Generation, loading: bool) -> Option<Vec<LiveSegment>> {
     from_first_due(generation.large_parts(), |part, smaller| {
         let rivalled = if loading { smaller > 7 * part.live } else { 4 * smaller > part.live };
         rivalled || 3 * part.live < 2 * part.segment.rows.count()

@@ -1,17 +1,17 @@
 //! Collections: their items, the writes that change them and the questions that are asked of them.
 //!
-//! A reader takes the current [`Generation`] and keeps it for its whole query. Only the collection's writer and
-//! follower tasks change which items a generation has, in turn and only after the database has.
-//! The maintainer task regroups them.
+//! A reader takes the current [`Generation`] and keeps it for its whole query. Only the
+//! collection's writer and follower tasks change which items a generation has, in turn and only
+//! after the database has. The maintainer task regroups them.
 
 mod analysis;
 mod catalog;
+mod descriptor_index;
 mod duplicates;
 pub mod filter;
 mod follow;
 mod generation;
 mod item;
-mod lens;
 mod maintain;
 mod query;
 mod rows;
@@ -67,7 +67,8 @@ pub struct Collection {
     current: ArcSwap<Generation>,
     /// Held while the next generation is made from the current one.
     advancing: Mutex<()>,
-    /// Held by the writer or the follower, from reading the log's position to applying what comes after it.
+    /// Held by the writer or the follower, from reading the log's position to applying what comes
+    /// after it.
     applying: tokio::sync::Mutex<()>,
     /// Whether it has caught up with the database at least once.
     loaded: AtomicBool,

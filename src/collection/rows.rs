@@ -20,7 +20,12 @@ pub struct Row<'a> {
 
 impl<'a> From<&'a Item> for Row<'a> {
     fn from(item: &'a Item) -> Self {
-        Self { id: &item.id, words: &item.words, metadata: &item.metadata, has_thumbnail: item.has_thumbnail }
+        Self {
+            id: &item.id,
+            words: &item.words,
+            metadata: &item.metadata,
+            has_thumbnail: item.has_thumbnail,
+        }
     }
 }
 
@@ -60,7 +65,12 @@ impl Rows {
         let (ids, metadata) = (take_runs(bytes, count)?, take_runs(bytes, count)?);
         let (starts, words) = take_runs(bytes, count)?;
         let has_thumbnail = Array::take(bytes, count)?;
-        Some(Self { words: Words { starts, words }, ids: Texts(ids), metadata: Texts(metadata), has_thumbnail })
+        Some(Self {
+            words: Words { starts, words },
+            ids: Texts(ids),
+            metadata: Texts(metadata),
+            has_thumbnail,
+        })
     }
 
     pub fn count(&self) -> usize {
@@ -77,12 +87,19 @@ impl Rows {
 
     pub fn get(&self, row: usize) -> Row<'_> {
         let has_thumbnail = self.has_thumbnail[row] == 1;
-        Row { id: self.id(row), words: self.words.row(row), metadata: self.metadata(row), has_thumbnail }
+        Row {
+            id: self.id(row),
+            words: self.words.row(row),
+            metadata: self.metadata(row),
+            has_thumbnail,
+        }
     }
 
     /// Starts loading where a row's texts lie.
     pub fn prefetch_places(&self, row: usize) {
-        [&self.ids, &self.metadata].iter().for_each(|Texts((starts, _))| prefetch(&starts[row..=row]));
+        [&self.ids, &self.metadata]
+            .iter()
+            .for_each(|Texts((starts, _))| prefetch(&starts[row..=row]));
         prefetch(&self.has_thumbnail[row..=row]);
     }
 
@@ -117,11 +134,16 @@ struct Texts(Runs<u8>);
 impl Texts {
     fn get(&self, row: usize) -> &str {
         let (starts, text) = &self.0;
-        str::from_utf8(&text[starts[row] as usize..starts[row + 1] as usize]).expect("rows are written from strings")
+        str::from_utf8(&text[starts[row] as usize..starts[row + 1] as usize])
+            .expect("rows are written from strings")
     }
 }
 
-fn write_runs<'a, T: Pod>(out: &mut dyn Write, rows: &[Row<'a>], run: fn(&Row<'a>) -> &'a [T]) -> io::Result<()> {
+fn write_runs<'a, T: Pod>(
+    out: &mut dyn Write,
+    rows: &[Row<'a>],
+    run: fn(&Row<'a>) -> &'a [T],
+) -> io::Result<()> {
     let mut starts = vec![0];
     rows.iter().for_each(|row| starts.push(starts[starts.len() - 1] + run(row).len() as u64));
     write_array(out, &starts)?;

@@ -1,4 +1,5 @@
-//! A segment is an immutable run of items, with what has been derived from them: tables, columns and masks.
+//! A segment is an immutable run of items, with what has been derived from them: tables, columns
+//! and masks.
 
 use std::io::{self, Write};
 use std::num::NonZero;
@@ -7,8 +8,8 @@ use std::sync::{Arc, Weak};
 use lru::LruCache;
 use parking_lot::{Mutex, RwLock};
 
+use super::descriptor_index::DescriptorIndex;
 use super::filter::{Column, Filter, Path};
-use super::lens::Lens;
 use super::rows::{Row, Rows};
 use crate::error::{Error, Result};
 use crate::index::{Basis, Mask, Table};
@@ -23,7 +24,7 @@ pub type Keep<'a> = &'a dyn Fn(&str, usize, Fill) -> io::Result<Blob>;
 pub struct Segment {
     pub rows: Rows,
     pub blob: Arc<Blob>,
-    views: RwLock<Vec<(Weak<Lens>, Arc<View>)>>,
+    views: RwLock<Vec<(Weak<DescriptorIndex>, Arc<View>)>>,
     columns: Mutex<LruCache<Path, Arc<Column>>>,
 }
 
@@ -53,30 +54,36 @@ impl Segment {
         Self::open(keep("rows", rows.iter().map(Row::size).sum(), &|out| Rows::write(rows, out))?)
     }
 
-    pub fn existing_view(&self, lens: &Lens) -> Option<Arc<View>> {
-        self.views.read().iter().find(|(own, _)| std::ptr::eq(own.as_ptr(), lens)).map(|(_, view)| view.clone())
+    pub fn existing_view(&self, lens: &DescriptorIndex) -> Option<Arc<View>> {
+        self.views
+            .read()
+            .iter()
+            .find(|(own, _)| std::ptr::eq(own.as_ptr(), lens))
+            .map(|(_, view)| view.clone())
     }
 
     /// The view through a lens. If there is none yet, it makes one that can only be scanned.
-    pub fn view(&self, lens: &Arc<Lens>) -> Result<Arc<View>> {
+    pub fn view(&self, lens: &Arc<DescriptorIndex>) -> Result<Arc<View>> {
         if let Some(view) = self.existing_view(lens) {
             return Ok(view);
         }
-        let in_memory =
-            |extension: &str, _, fill: Fill| Folder::new(Default::default()).create_in_memory(extension, fill);
+        let in_memory = |extension: &str, _, fill: Fill| {
+            Folder::new(Default::default()).create_in_memory(extension, fill)
+        };
         let view = self.write_view(&in_memory, lens, None, &|_| None)?;
         Ok(self.existing_view(lens).unwrap_or_else(|| self.attach(lens, view)))
     }
 
-    pub fn is_current(&self, lens: &Lens) -> bool {
+    pub fn is_current(&self, lens: &DescriptorIndex) -> bool {
         self.existing_view(lens).is_some_and(|view| lens.is_current(view.table.basis()))
     }
 
-    /// Builds the view on the lens's current basis, reusing what `sources` already computed for each row.
+    /// Builds the view on the lens's current basis, reusing what `sources` already computed for
+    /// each row.
     pub fn index(
         &self,
         keep: Keep,
-        lens: &Arc<Lens>,
+        lens: &Arc<DescriptorIndex>,
         sources: &[&Self],
         origin: impl Fn(usize) -> Origin + Sync,
     ) -> Result<()> {
@@ -89,13 +96,18 @@ impl Segment {
         Ok(())
     }
 
-    pub fn open_view(&self, lens: &Lens, basis: Option<Arc<Basis>>, blob: Blob) -> Result<View> {
+    pub fn open_view(
+        &self,
+        lens: &DescriptorIndex,
+        basis: Option<Arc<Basis>>,
+        blob: Blob,
+    ) -> Result<View> {
         let table = Table::open(&*lens.space, basis, self.rows.count(), blob.bytes.clone());
         let table = table.ok_or_else(|| malformed(&blob))?;
         Ok(View { table, blob: Arc::new(blob), masks: Mutex::new(LruCache::sparse(MASKS)) })
     }
 
-    pub fn attach(&self, lens: &Arc<Lens>, view: View) -> Arc<View> {
+    pub fn attach(&self, lens: &Arc<DescriptorIndex>, view: View) -> Arc<View> {
         let view = Arc::new(view);
         let mut views = self.views.write();
         views.retain(|(own, _)| own.as_ptr() != Arc::as_ptr(lens));
@@ -109,7 +121,9 @@ impl Segment {
     }
 
     pub fn column(&self, path: &Path) -> Arc<Column> {
-        cached(&self.columns, path, || Column::new(path, (0..self.rows.count()).map(|row| self.rows.metadata(row))))
+        cached(&self.columns, path, || {
+            Column::new(path, (0..self.rows.count()).map(|row| self.rows.metadata(row)))
+        })
     }
 
     /// Whether each row, removed or not, passes a filter.
@@ -127,12 +141,14 @@ impl Segment {
     fn write_view<'a>(
         &self,
         keep: Keep,
-        lens: &Lens,
+        lens: &DescriptorIndex,
         basis: Option<Arc<Basis>>,
         known: &(dyn Fn(usize) -> Option<(&'a Table, usize)> + Sync),
     ) -> Result<View> {
         let size = Table::size(&*lens.space, basis.as_ref(), self.rows.count());
-        let fill = |out: &mut dyn Write| Table::write(&*lens.space, basis.as_ref(), &self.rows.words, known, out);
+        let fill = |out: &mut dyn Write| {
+            Table::write(&*lens.space, basis.as_ref(), &self.rows.words, known, out)
+        };
         let blob = keep("table", size, &fill)?;
         self.open_view(lens, basis, blob)
     }

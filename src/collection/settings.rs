@@ -62,14 +62,23 @@ impl Settings {
         if space.is_none() {
             extractor.get_or_insert_default();
         }
-        let space =
-            overlay(extractor.as_ref().map(ExtractorSettings::tuned_space).as_ref(), space.unwrap_or_default())?;
+        let space = overlay(
+            extractor.as_ref().map(ExtractorSettings::tuned_space).as_ref(),
+            space.unwrap_or_default(),
+        )?;
         Ok(Self { extractor, space, index: index_settings(IndexSettings::default(), index)? })
     }
 
     pub(super) fn check_fit(&self) -> Result<()> {
-        if self.extractor.as_ref().is_some_and(|own| !own.tuned_space().shares_descriptors_with(&self.space)) {
-            return Err(invalid("this space does not take the descriptors that the extractor makes").at("space"));
+        if self
+            .extractor
+            .as_ref()
+            .is_some_and(|own| !own.tuned_space().shares_descriptors_with(&self.space))
+        {
+            return Err(invalid(
+                "this space does not take the descriptors that the extractor makes",
+            )
+            .at("space"));
         }
         Ok(())
     }
@@ -77,18 +86,29 @@ impl Settings {
     /// These settings with some parameters changed.
     pub fn patched(&self, body: Value) -> Result<Self> {
         let Sent { extractor, space, index, .. } = read(body)?;
-        if extractor.is_some_and(|sent| !self.extractor.as_ref().is_some_and(|own| own.satisfies(&sent))) {
-            return Err(invalid("the extractor cannot change, since originals are not kept").at("extractor"));
+        if extractor
+            .is_some_and(|sent| !self.extractor.as_ref().is_some_and(|own| own.satisfies(&sent)))
+        {
+            return Err(invalid("the extractor cannot change, since originals are not kept")
+                .at("extractor"));
         }
         let kind = space.as_ref().and_then(|space| space.get("kind")).cloned();
         let tuned = self.extractor.as_ref().map(ExtractorSettings::tuned_space);
         // A return to the extractor's own kind of space brings back its tuned parameters.
-        let returning = tuned.filter(|tuned| Some(kind_of(tuned)) == kind && kind != Some(kind_of(&self.space)));
+        let returning = tuned
+            .filter(|tuned| Some(kind_of(tuned)) == kind && kind != Some(kind_of(&self.space)));
         let space = overlay(returning.as_ref().or(Some(&self.space)), space.unwrap_or_default())?;
         if !self.space.shares_descriptors_with(&space) {
-            return Err(invalid("the stored descriptors do not fit this space; make a new collection").at("space"));
+            return Err(invalid(
+                "the stored descriptors do not fit this space; make a new collection",
+            )
+            .at("space"));
         }
-        Ok(Self { extractor: self.extractor.clone(), space, index: index_settings(self.index.clone(), index)? })
+        Ok(Self {
+            extractor: self.extractor.clone(),
+            space,
+            index: index_settings(self.index.clone(), index)?,
+        })
     }
 }
 
@@ -102,20 +122,22 @@ impl IndexSettings {
         };
         match (*self.bound.get_or_insert(best), geometry, self.pivots) {
             (BoundKind::Projection | BoundKind::None, _, Some(_)) => {
-                Err(invalid("only the `triangle` bound takes a number of pivots").at("index.pivots"))
+                Err(invalid("only the `triangle` bound takes a number of pivots")
+                    .at("index.pivots"))
             }
             (_, _, Some(pivots)) if !(1..=MAX_PIVOTS).contains(&pivots) => {
-                Err(invalid(format!("pivots must be from 1 to {MAX_PIVOTS}, not {pivots}")).at("index.pivots"))
+                Err(invalid(format!("pivots must be from 1 to {MAX_PIVOTS}, not {pivots}"))
+                    .at("index.pivots"))
             }
             (BoundKind::None, ..) => Ok(None),
             (BoundKind::Projection, Geometry::Hilbert(_), _) => Ok(Some(Bound::Projection)),
             (BoundKind::Triangle, Geometry::Hilbert(_) | Geometry::Metric, _) => {
                 Ok(Some(Bound::Triangle { pivots: *self.pivots.get_or_insert(DEFAULT_PIVOTS) }))
             }
-            _ => {
-                Err(invalid("this bound is not exact in this space; leave it out for the best that is")
-                    .at("index.bound"))
-            }
+            _ => Err(invalid(
+                "this bound is not exact in this space; leave it out for the best that is",
+            )
+            .at("index.bound")),
         }
     }
 }
@@ -131,7 +153,10 @@ fn overlay(base: Option<&SpaceSettings>, sent: Map<String, Value>) -> Result<Spa
     read(fields.into()).map_err(|error| error.below("space"))
 }
 
-fn index_settings(current: IndexSettings, sent: Option<Map<String, Value>>) -> Result<IndexSettings> {
+fn index_settings(
+    current: IndexSettings,
+    sent: Option<Map<String, Value>>,
+) -> Result<IndexSettings> {
     let mut sent = sent.unwrap_or_default();
     sent.retain(|name, _| name != "state");
     let sent: IndexSettings = read(sent.into()).map_err(|error| error.below("index"))?;
@@ -139,7 +164,9 @@ fn index_settings(current: IndexSettings, sent: Option<Map<String, Value>>) -> R
 }
 
 fn fields(space: &SpaceSettings) -> Map<String, Value> {
-    serde_json::to_value(space).and_then(serde_json::from_value).expect("space settings are an object")
+    serde_json::to_value(space)
+        .and_then(serde_json::from_value)
+        .expect("space settings are an object")
 }
 
 pub(super) fn kind_of(space: &SpaceSettings) -> Value {
@@ -150,7 +177,8 @@ fn read<T: DeserializeOwned>(value: Value) -> Result<T> {
     if !value.is_object() {
         return Err(invalid("settings must be a JSON object"));
     }
-    serde_path_to_error::deserialize(value).map_err(|error| Error::from_json("invalid_settings", &error))
+    serde_path_to_error::deserialize(value)
+        .map_err(|error| Error::from_json("invalid_settings", &error))
 }
 
 fn invalid(message: impl Into<String>) -> Error {

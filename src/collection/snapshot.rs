@@ -1,5 +1,5 @@
-//! The local snapshot: a manifest that names a generation's files. It only saves time at start-up, so one that is
-//! damaged is dropped and the collection is read from the database.
+//! The local snapshot: a manifest that names a generation's files. It only saves time at start-up,
+//! so one that is damaged is dropped and the collection is read from the database.
 
 use std::io::ErrorKind;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use super::generation::{Generation, Part};
+use super::generation::{Generation, LiveSegment};
 use super::segment::Segment;
 use super::{Collection, Setup};
 use crate::error::{Error, Result};
@@ -67,7 +67,7 @@ impl Collection {
             })
         };
         let basis = lens.basis.load().as_ref().map(&mut number);
-        for Part { segment, removed, .. } in &generation.parts {
+        for LiveSegment { segment, removed, .. } in &generation.parts {
             let view = segment.view(lens)?;
             let (rows, table) = (segment.blob.name.to_string(), view.blob.name.to_string());
             parts.push(SavedPart {
@@ -78,7 +78,10 @@ impl Collection {
             });
             blobs.extend([segment.blob.clone(), view.blob.clone()]);
         }
-        let bases = bases.iter().map(|basis| lens.file_of(basis, &self.folder)).collect::<Result<Vec<_>>>()?;
+        let bases = bases
+            .iter()
+            .map(|basis| lens.file_of(basis, &self.folder))
+            .collect::<Result<Vec<_>>>()?;
         let manifest = Manifest {
             format: FORMAT,
             collection: self.uuid,
@@ -90,14 +93,16 @@ impl Collection {
             basis,
             parts,
         };
-        self.folder.commit(&serde_json::to_vec(&manifest).map_err(damaged)?, &[blobs, bases].concat())?;
+        self.folder
+            .commit(&serde_json::to_vec(&manifest).map_err(damaged)?, &[blobs, bases].concat())?;
         self.upkeep.lock().saved = (Instant::now(), generation.position);
         self.folder.sweep();
         Ok(())
     }
 }
 
-/// `None` when there is no usable snapshot. One of a newer format is an error, so that it is left untouched.
+/// `None` when there is no usable snapshot. One of a newer format is an error, so that it is left
+/// untouched.
 pub(super) fn load(folder: &Folder, uuid: Uuid, models: &Models) -> Result<Option<Loaded>> {
     #[derive(Deserialize)]
     struct Versioned {
@@ -107,16 +112,23 @@ pub(super) fn load(folder: &Folder, uuid: Uuid, models: &Models) -> Result<Optio
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         read => read.map_err(Error::from),
     };
-    if let Ok(Ok(Versioned { format })) = manifest.as_ref().map(|bytes| serde_json::from_slice(bytes))
+    if let Ok(Ok(Versioned { format })) =
+        manifest.as_ref().map(|bytes| serde_json::from_slice(bytes))
         && format > FORMAT
     {
-        let message =
-            format!("the data folder has snapshots of format {format}, and this version reads up to {FORMAT}");
+        let message = format!(
+            "the data folder has snapshots of format {format}, and this version reads up to {FORMAT}"
+        );
         return Err(Error::internal(message + "; run a newer lookalike"));
     }
-    let loaded =
-        manifest.and_then(|bytes| read(folder, uuid, serde_json::from_slice(&bytes).map_err(damaged)?, models));
-    Ok(loaded.inspect_err(|error| tracing::warn!(%uuid, %error, "rebuilding a snapshot from the database")).ok())
+    let loaded = manifest.and_then(|bytes| {
+        read(folder, uuid, serde_json::from_slice(&bytes).map_err(damaged)?, models)
+    });
+    Ok(loaded
+        .inspect_err(
+            |error| tracing::warn!(%uuid, %error, "rebuilding a snapshot from the database"),
+        )
+        .ok())
 }
 
 fn read(folder: &Folder, uuid: Uuid, manifest: Manifest, models: &Models) -> Result<Loaded> {
@@ -125,19 +137,27 @@ fn read(folder: &Folder, uuid: Uuid, manifest: Manifest, models: &Models) -> Res
     }
     let setup = Arc::new(Setup::stored(manifest.settings.get(), models)?);
     let lens = &setup.lens;
-    let bases = manifest.bases.iter().map(|name| lens.open_basis(folder.open(name)?)).collect::<Result<Vec<_>>>()?;
+    let bases = manifest
+        .bases
+        .iter()
+        .map(|name| lens.open_basis(folder.open(name)?))
+        .collect::<Result<Vec<_>>>()?;
     let basis = |index: Option<usize>| index.and_then(|index| bases.get(index)).cloned();
     lens.basis.store(basis(manifest.basis));
     lens.set_trained_at(manifest.trained_at);
     let mut parts = vec![];
     for saved in manifest.parts {
         let segment = Segment::open(folder.open(&saved.rows)?)?;
-        segment.attach(lens, segment.open_view(lens, basis(saved.basis), folder.open(&saved.table)?)?);
-        let mut part = Part::new(segment);
+        segment
+            .attach(lens, segment.open_view(lens, basis(saved.basis), folder.open(&saved.table)?)?);
+        let mut part = LiveSegment::new(segment);
         saved.removed.into_iter().for_each(|row| part.remove(row));
         parts.push(part);
     }
-    Ok(Loaded { generation: Generation { position: manifest.position, setup, parts }, churn: manifest.churn })
+    Ok(Loaded {
+        generation: Generation { position: manifest.position, setup, parts },
+        churn: manifest.churn,
+    })
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {

@@ -1,5 +1,6 @@
-//! The one write path. Requests queue for the collection's writer task, which no dropped request can cancel. It takes
-//! the log's lock, catches up, decides what each request changes, commits them together, applies them, and answers.
+//! The one write path. Requests queue for the collection's writer task, which no dropped request
+//! can cancel. It takes the log's lock, catches up, decides what each request changes, commits them
+//! together, applies them, and answers.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -55,8 +56,9 @@ impl Draft {
 
     /// Returns whether the id is new.
     fn put(&mut self, record: Record) -> Result<bool> {
-        let known =
-            self.known.get_or_insert_with(|| self.generation.any().map_or(&*record.item.words, |row| row.words).into());
+        let known = self.known.get_or_insert_with(|| {
+            self.generation.any().map_or(&*record.item.words, |row| row.words).into()
+        });
         self.generation.setup.space().check_comparable(known, &record.item.words)?;
         let new = self.get(&record.item.id).is_none();
         self.entries.insert(record.item.id.clone(), Entry::Put(record));
@@ -65,12 +67,17 @@ impl Draft {
 
     fn remove(&mut self, ids: Vec<String>) -> usize {
         ids.into_iter()
-            .filter_map(|id| self.get(&id).is_some().then(|| self.entries.insert(id, Entry::Removed)))
+            .filter_map(|id| {
+                self.get(&id).is_some().then(|| self.entries.insert(id, Entry::Removed))
+            })
             .count()
     }
 
     fn into_changes(self) -> (Changes, Option<Arc<Setup>>) {
-        let mut changes = Changes { settings: self.setup.as_ref().map(|setup| setup.text()), ..Changes::default() };
+        let mut changes = Changes {
+            settings: self.setup.as_ref().map(|setup| setup.text()),
+            ..Changes::default()
+        };
         for (id, entry) in self.entries {
             match entry {
                 Entry::Put(record) => changes.put.push(record),
@@ -83,18 +90,30 @@ impl Draft {
 }
 
 impl Collection {
-    /// Inserts or replaces items, and says of each whether it is new, or why it does not fit the others.
+    /// Inserts or replaces items, and says of each whether it is new, or why it does not fit the
+    /// others.
     pub async fn put(&self, records: Vec<Record>) -> Result<Vec<Result<bool>>> {
         let size = records.iter().map(size_of_record).sum();
-        self.edit(size, false, |draft| Ok(records.into_iter().map(|record| draft.put(record)).collect())).await
+        self.edit(size, false, |draft| {
+            Ok(records.into_iter().map(|record| draft.put(record)).collect())
+        })
+        .await
     }
 
-    /// Stores an item and returns whether it is new, unless another lies within `radius`: then that and its distance.
-    pub async fn put_unless_within(&self, record: Record, radius: f64) -> Result<Result<bool, (Item, f64)>> {
+    /// Stores an item and returns whether it is new, unless another lies within `radius`: then that
+    /// and its distance.
+    pub async fn put_unless_within(
+        &self,
+        record: Record,
+        radius: f64,
+    ) -> Result<Result<bool, (Item, f64)>> {
         self.edit(size_of_record(&record), true, move |draft| {
             let except = Some(record.item.id.clone());
-            let options = Options { k: Some(1), radius: Some(radius), except, ..Options::default() };
-            let found = draft.generation.search(&Subject::Variants(vec![record.item.words.clone()]), &options)?;
+            let options =
+                Options { k: Some(1), radius: Some(radius), except, ..Options::default() };
+            let found = draft
+                .generation
+                .search(&Subject::Variants(vec![record.item.words.clone()]), &options)?;
             let twin = found.hits.first().map(|hit| (hit.row.into(), hit.distance));
             twin.map_or_else(|| draft.put(record).map(Ok), |twin| Ok(Err(twin)))
         })
@@ -126,7 +145,10 @@ impl Collection {
             for part in &draft.generation.parts {
                 let matching = part.segment.matching(&filter);
                 ids.extend(
-                    part.removed.zeroes().filter(|&row| matching[row]).map(|row| part.segment.rows.id(row).into()),
+                    part.removed
+                        .zeroes()
+                        .filter(|&row| matching[row])
+                        .map(|row| part.segment.rows.id(row).into()),
                 );
             }
             Ok(draft.remove(ids))
@@ -134,7 +156,8 @@ impl Collection {
         .await
     }
 
-    /// Changes parameters of the space or index. The new tables are built first, while searches use the old ones.
+    /// Changes parameters of the space or index. The new tables are built first, while searches use
+    /// the old ones.
     pub async fn change_settings(self: &Arc<Self>, body: Value) -> Result<()> {
         let this = self.clone();
         let (old, new) = (self.services.pools.rebuild)
@@ -149,7 +172,8 @@ impl Collection {
         self.edit(COMMIT_BYTES, true, move |draft| {
             let current = &draft.generation.setup.settings;
             if *current != old.settings && *current != new.settings {
-                let message = "another request changed the settings meanwhile; read them and try again";
+                let message =
+                    "another request changed the settings meanwhile; read them and try again";
                 return Err(Error::new(Kind::Conflict, "settings_changed", message));
             }
             draft.setup = (*current != new.settings).then_some(new);
@@ -192,7 +216,8 @@ impl Collection {
                 size += request.size;
                 batch.push(request);
             }
-            let (edits, waiters): (_, Vec<_>) = batch.into_iter().map(|request| (request.edit, request.done)).unzip();
+            let (edits, waiters): (_, Vec<_>) =
+                batch.into_iter().map(|request| (request.edit, request.done)).unzip();
             let result = self.commit(edits).await;
             waiters.into_iter().for_each(|waiter| drop(waiter.send(result.clone())));
             self.fold_small_segments().await;
@@ -207,25 +232,42 @@ impl Collection {
         if self.generation().position != Some(transaction.head().position) {
             self.catch_up().await?;
         }
-        let mut draft = Draft { generation: self.generation(), entries: BTreeMap::new(), setup: None, known: None };
+        let mut draft = Draft {
+            generation: self.generation(),
+            entries: BTreeMap::new(),
+            setup: None,
+            known: None,
+        };
         let decide = move || {
             edits.into_iter().for_each(|edit| edit(&mut draft));
             Ok(draft.into_changes())
         };
         let (changes, setup) = self.services.pools.write.run(decide).await?;
-        if changes.put.is_empty() && changes.edited.is_empty() && changes.removed.is_empty() && setup.is_none() {
+        if changes.put.is_empty()
+            && changes.edited.is_empty()
+            && changes.removed.is_empty()
+            && setup.is_none()
+        {
             return Ok(());
         }
         let changes = Arc::new(changes);
         let (this, indexed) = (self.clone(), changes.clone());
         let index = self.services.pools.write.run(move || {
             this.new_segment(
-                indexed.put.iter().map(|record| &record.item).chain(&indexed.edited).map(Row::from).collect(),
+                indexed
+                    .put
+                    .iter()
+                    .map(|record| &record.item)
+                    .chain(&indexed.edited)
+                    .map(Row::from)
+                    .collect(),
             )
         });
         let (position, segment) = tokio::join!(transaction.commit(changes.clone()), index);
-        // A commit that reports failure may still have happened, so only the database can say what to apply.
-        let (position, segment) = position.and_then(|at| Ok((at, segment?))).inspect_err(|_| self.nudge())?;
+        // A commit that reports failure may still have happened, so only the database can say what
+        // to apply.
+        let (position, segment) =
+            position.and_then(|at| Ok((at, segment?))).inspect_err(|_| self.nudge())?;
         let this = self.clone();
         let apply = move || {
             this.apply(position, setup, false, &changes.removed, Vec::from_iter(segment));
@@ -236,5 +278,6 @@ impl Collection {
 }
 
 fn size_of_record(record: &Record) -> usize {
-    Row::from(&record.item).size() + record.thumbnail.as_ref().map_or(0, |thumbnail| thumbnail.len())
+    Row::from(&record.item).size()
+        + record.thumbnail.as_ref().map_or(0, |thumbnail| thumbnail.len())
 }

@@ -5,7 +5,8 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
-/// Nothing inline and nothing from another host. Trusted Types make it an error to parse any string as HTML.
+/// Nothing inline and nothing from another host. Trusted Types make it an error to parse any string
+/// as HTML.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; \
                       connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
                       require-trusted-types-for 'script'; trusted-types 'none'";
@@ -67,8 +68,12 @@ const FILES: &[(&str, &str)] = embed![
 pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     FILES.iter().fold(Router::new(), |router, &(path, text)| {
         let route = if path == "index.html" { "/".into() } else { format!("/console/{path}") };
-        let (media, tag) = (media_type(path), format!("\"{:.24}\"", blake3::hash(text.as_bytes()).to_hex()));
-        router.route(&route, get(async move |request: HeaderMap| respond(&request, media, &tag, text)))
+        let (media, tag) =
+            (media_type(path), format!("\"{:.24}\"", blake3::hash(text.as_bytes()).to_hex()));
+        router.route(
+            &route,
+            get(async move |request: HeaderMap| respond(&request, media, &tag, text)),
+        )
     })
 }
 
@@ -91,7 +96,10 @@ fn respond(request: &HeaderMap, media: &str, tag: &str, text: &'static str) -> R
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
     // The header may list several tags, and a compressing proxy puts `W/` before them.
-    if request.get(header::IF_NONE_MATCH).is_some_and(|sent| sent.to_str().is_ok_and(|sent| sent.contains(tag))) {
+    if request
+        .get(header::IF_NONE_MATCH)
+        .is_some_and(|sent| sent.to_str().is_ok_and(|sent| sent.contains(tag)))
+    {
         return (StatusCode::NOT_MODIFIED, headers).into_response();
     }
     (headers, [(header::CONTENT_TYPE, media)], text).into_response()
@@ -106,7 +114,8 @@ mod tests {
     use super::*;
 
     async fn fetch(path: &str, tag: &str) -> Response {
-        let request = Request::get(path).header(header::IF_NONE_MATCH, tag).body(Body::empty()).unwrap();
+        let request =
+            Request::get(path).header(header::IF_NONE_MATCH, tag).body(Body::empty()).unwrap();
         router::<()>().oneshot(request).await.unwrap()
     }
 

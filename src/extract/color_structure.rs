@@ -1,4 +1,5 @@
-//! After MPEG-7's Color Structure: for each of 256 HMMD colours, how often a moving 8 × 8 element holds it.
+//! After MPEG-7's Color Structure: for each of 256 HMMD colours, how often a moving 8 × 8 element
+//! holds it.
 
 use super::PictureExtractor;
 use super::picture::Picture;
@@ -33,7 +34,9 @@ impl PictureExtractor for ColorStructure {
         }
         let bins: Vec<_> = picture.rgb.iter().map(|&color| bin(color)).collect();
         // The power ¾, by roots, which round alike everywhere.
-        Ok(Descriptor::Vector(shares(&bins, picture.width).map(|share| (share * share.sqrt()).sqrt()).to_vec()))
+        Ok(Descriptor::Vector(
+            shares(&bins, picture.width).map(|share| (share * share.sqrt()).sqrt()).to_vec(),
+        ))
     }
 }
 
@@ -52,7 +55,8 @@ fn bin(color: [u8; 3]) -> u8 {
 
 /// For each bin, the share of the element's positions at which it holds a pixel of that bin.
 fn shares(bins: &[u8], width: usize) -> [f32; BINS] {
-    // Neighbouring positions hold nearly the same colours, so only the starts and ends of runs are counted.
+    // Neighbouring positions hold nearly the same colours, so only the starts and ends of runs are
+    // counted.
     let (mut counts, mut held, mut position) = ([0i32; BINS], Colors::default(), 0);
     let mut step = |colors: Colors| {
         for (word, (now, before)) in colors.into_iter().zip(held).enumerate() {
@@ -74,7 +78,9 @@ fn shares(bins: &[u8], width: usize) -> [f32; BINS] {
             }
         }
         for element in columns.windows(ELEMENT) {
-            step(std::array::from_fn(|word| element.iter().fold(0, |colors, column| colors | column[word])));
+            step(std::array::from_fn(|word| {
+                element.iter().fold(0, |colors, column| colors | column[word])
+            }));
         }
     }
     step(Colors::default());

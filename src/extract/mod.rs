@@ -48,7 +48,8 @@ pub trait PictureExtractor: Send + Sync {
         self.describe(picture)
     }
 
-    /// Describes weighted sRGB colours, if this extractor's descriptors can be searched by colour alone.
+    /// Describes weighted sRGB colours, if this extractor's descriptors can be searched by colour
+    /// alone.
     fn describe_palette(&self, _colors: &[([u8; 3], f32)]) -> Option<Descriptor> {
         None
     }
@@ -85,14 +86,25 @@ impl Framing {
     pub fn refuse_without_picture(&self) -> Result<()> {
         let field = self.crop.map(|_| "crop").or(self.orientations.map(|_| "orientations"));
         field.map_or(Ok(()), |field| {
-            Err(Error::invalid("invalid_query", format!("`{field}` applies only when the query is a picture file"))
-                .at(field))
+            Err(Error::invalid(
+                "invalid_query",
+                format!("`{field}` applies only when the query is a picture file"),
+            )
+            .at(field))
         })
     }
 
     fn decode(&self, file: &[u8], side: usize) -> Result<Picture> {
-        let Some(crop @ [left, top, right, bottom]) = self.crop else { return picture::decode(file, side) };
-        if !(0.0 <= left && left < right && right <= 1.0 && 0.0 <= top && top < bottom && bottom <= 1.0) {
+        let Some(crop @ [left, top, right, bottom]) = self.crop else {
+            return picture::decode(file, side);
+        };
+        if !(0.0 <= left
+            && left < right
+            && right <= 1.0
+            && 0.0 <= top
+            && top < bottom
+            && bottom <= 1.0)
+        {
             let message = "crop is [left, top, right, bottom], each from 0 to 1, with left < right and top < bottom";
             return Err(Error::invalid("invalid_query", message).at("crop"));
         }
@@ -116,12 +128,18 @@ impl Extractor {
     /// The descriptor of a query file in each orientation of its framing.
     pub fn query(&self, file: &[u8], framing: &Framing) -> Result<Vec<Descriptor>> {
         match self {
-            Self::Files(describe) => framing.refuse_without_picture().and_then(|()| Ok(vec![describe(file)?])),
+            Self::Files(describe) => {
+                framing.refuse_without_picture().and_then(|()| Ok(vec![describe(file)?]))
+            }
             Self::Pictures(extractor) => {
                 let picture = framing.decode(file, extractor.side())?;
                 let describe = |&orientation| {
                     let picture = picture.oriented(orientation);
-                    if framing.sketch { extractor.describe_sketch(&picture) } else { extractor.describe(&picture) }
+                    if framing.sketch {
+                        extractor.describe_sketch(&picture)
+                    } else {
+                        extractor.describe(&picture)
+                    }
                 };
                 framing.each_orientation().iter().map(describe).collect()
             }

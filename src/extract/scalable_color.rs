@@ -1,4 +1,5 @@
-//! After MPEG-7's Scalable Color: the Haar transform of a histogram of 16 hues, 4 saturations and 4 values.
+//! After MPEG-7's Scalable Color: the Haar transform of a histogram of 16 hues, 4 saturations and 4
+//! values.
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
@@ -34,12 +35,15 @@ impl PictureExtractor for ScalableColor {
     }
 }
 
-/// The transform joins bins from the lowest bit up: close saturations, close values, all hues, then the rest.
+/// The transform joins bins from the lowest bit up: close saturations, close values, all hues, then
+/// the rest.
 fn bin(color: [u8; 3]) -> u8 {
     let Hexcone { hue, max, min } = Hexcone::new(color);
-    let saturation: u32 = (1..4).map(|quarters| u32::from(4 * (max - min) >= quarters * max.max(1))).sum();
+    let saturation: u32 =
+        (1..4).map(|quarters| u32::from(4 * (max - min) >= quarters * max.max(1))).sum();
     let value = max / 64;
-    ((saturation % 2) | (value % 2) << 1 | hue << 2 | (saturation / 2) << 6 | (value / 2) << 7) as u8
+    ((saturation % 2) | (value % 2) << 1 | hue << 2 | (saturation / 2) << 6 | (value / 2) << 7)
+        as u8
 }
 
 /// Orthonormal, with the coarsest coefficients first.

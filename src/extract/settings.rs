@@ -4,12 +4,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Extractor, Models, audio, color_structure, color_texture, melody, picture, scalable_color, semantic, shape, sift,
+    Extractor, Models, audio, color_structure, color_texture, melody, picture, scalable_color,
+    semantic, shape, sift,
 };
 use crate::error::{Error, Result};
 use crate::space::SpaceSettings;
 
-/// Originals are not kept, so a released version of an extractor must always give the same descriptors.
+/// Originals are not kept, so a released version of an extractor must always give the same
+/// descriptors.
 const VERSION: u32 = 1;
 
 /// How files become descriptors.
@@ -62,7 +64,10 @@ impl ExtractorSettings {
                 duplicate_radius: semantic::DUPLICATE_RADIUS,
                 recognises: picture::recognises,
                 build: |own, models| {
-                    Ok(Extractor::Pictures(Box::new(semantic::Semantic::new(&mut own.weights, models)?)))
+                    Ok(Extractor::Pictures(Box::new(semantic::Semantic::new(
+                        &mut own.weights,
+                        models,
+                    )?)))
                 },
             },
             ExtractorKind::ScalableColor => Recipe {
@@ -108,11 +113,13 @@ impl ExtractorSettings {
     pub fn build(&mut self, models: &Models) -> Result<Extractor> {
         let version = *self.version.get_or_insert(VERSION);
         if version != VERSION {
-            let message = format!("this lookalike has version {VERSION} of the extractor, not {version}");
+            let message =
+                format!("this lookalike has version {VERSION} of the extractor, not {version}");
             return Err(Error::invalid("invalid_settings", message).at("extractor.version"));
         }
         if self.weights.is_some() && self.kind != ExtractorKind::Semantic {
-            return Err(Error::invalid("invalid_settings", "only `semantic` has weights").at("extractor.weights"));
+            return Err(Error::invalid("invalid_settings", "only `semantic` has weights")
+                .at("extractor.weights"));
         }
         (self.recipe().build)(self, models)
     }

@@ -17,12 +17,13 @@ impl Format {
     pub fn of(head: &[u8]) -> Option<Self> {
         Some(match head {
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'A', b'V', b'E', ..] => Self::Wav,
-            [b'R', b'I', b'F', b'F', _, _, _, _, b'R', b'M', b'I', b'D', ..] | [b'M', b'T', b'h', b'd', ..] => {
-                Self::Midi
-            }
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'R', b'M', b'I', b'D', ..]
+            | [b'M', b'T', b'h', b'd', ..] => Self::Midi,
             [b'f', b'L', b'a', b'C', ..] => Self::Flac,
             [b'O', b'g', b'g', b'S', ..] => Self::Ogg,
-            [b'I', b'D', b'3', 2..=4, ..] | [0xff, 0xe2 | 0xe3 | 0xf2 | 0xf3 | 0xfa | 0xfb, ..] => Self::Mp3,
+            [b'I', b'D', b'3', 2..=4, ..] | [0xff, 0xe2 | 0xe3 | 0xf2 | 0xf3 | 0xfa | 0xfb, ..] => {
+                Self::Mp3
+            }
             _ => return None,
         })
     }
@@ -39,9 +40,12 @@ impl Format {
 
     /// Runs a decoder. Its errors come to name the format, and its panics are blamed on the file.
     pub fn read<T>(self, decode: impl FnOnce() -> Result<T> + UnwindSafe) -> Result<T> {
-        catch_unwind(decode)
-            .unwrap_or_else(|_| Err(damaged("its data is malformed")))
-            .map_err(|error| Error { message: format!("cannot read this {} file: {error}", self.name()), ..error })
+        catch_unwind(decode).unwrap_or_else(|_| Err(damaged("its data is malformed"))).map_err(
+            |error| Error {
+                message: format!("cannot read this {} file: {error}", self.name()),
+                ..error
+            },
+        )
     }
 }
 
@@ -53,10 +57,14 @@ pub fn damaged(cause: impl ToString) -> Error {
 pub fn wrong_kind(file: &[u8], takes: &str) -> Error {
     let problem = match (Format::of(file), image::guess_format(file), file.get(4..8)) {
         (Some(format), ..) => format!("the file is {}", format.name()),
-        (_, Ok(format), _) => format!("the file is a {} picture", format!("{format:?}").to_uppercase()),
+        (_, Ok(format), _) => {
+            format!("the file is a {} picture", format!("{format:?}").to_uppercase())
+        }
         (.., Some(b"ftyp")) => "the file is MP4, M4A or HEIF".to_owned(),
         _ if file.is_empty() => "the file is empty".to_owned(),
-        _ => "the format is unknown (a JSON body needs `Content-Type: application/json`)".to_owned(),
+        _ => {
+            "the format is unknown (a JSON body needs `Content-Type: application/json`)".to_owned()
+        }
     };
     Error::unsupported(format!("{problem}; this collection takes {takes}"))
 }

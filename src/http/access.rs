@@ -36,7 +36,12 @@ pub enum Role {
 }
 
 impl Access {
-    pub fn new(admin: Option<&str>, search: Option<&str>, searchable: Vec<String>, origins: &[String]) -> Result<Self> {
+    pub fn new(
+        admin: Option<&str>,
+        search: Option<&str>,
+        searchable: Vec<String>,
+        origins: &[String],
+    ) -> Result<Self> {
         let refuse = |message: &str| Error::invalid("invalid_access", message);
         if [admin, search]
             .iter()
@@ -46,17 +51,25 @@ impl Access {
             return Err(refuse("a key must be printable ASCII with no spaces, and not empty"));
         }
         if search.is_some() && (admin.is_none() || admin == search) {
-            return Err(refuse("a search key limits nothing without a different admin key; set --admin-key too"));
+            return Err(refuse(
+                "a search key limits nothing without a different admin key; set --admin-key too",
+            ));
         }
         if admin.is_none() && origins.iter().any(|origin| origin == "*") {
-            return Err(refuse("--cors-origin '*' would let every web page in; set --admin-key too"));
+            return Err(refuse(
+                "--cors-origin '*' would let every web page in; set --admin-key too",
+            ));
         }
         let origin = |text: &String| {
             let origin = text.trim_end_matches('/').to_ascii_lowercase();
-            let bare =
-                origin == "*" || origin.split_once("://").is_some_and(|(_, host)| host.parse::<Authority>().is_ok());
+            let bare = origin == "*"
+                || origin
+                    .split_once("://")
+                    .is_some_and(|(_, host)| host.parse::<Authority>().is_ok());
             let value = HeaderValue::from_str(&origin).ok().filter(|_| bare);
-            value.ok_or_else(|| refuse(&format!("{text:?} is not an origin, such as https://shop.example")))
+            value.ok_or_else(|| {
+                refuse(&format!("{text:?} is not an origin, such as https://shop.example"))
+            })
         };
         let hash = |key: &str| blake3::hash(key.as_bytes());
         let origins = origins.iter().map(origin).collect::<Result<_>>()?;
@@ -66,16 +79,24 @@ impl Access {
     pub(super) fn cors(&self) -> CorsLayer {
         let any = self.origins.iter().any(|origin| origin == "*");
         CorsLayer::new()
-            .allow_origin(if any { AllowOrigin::any() } else { AllowOrigin::list(self.origins.clone()) })
+            .allow_origin(if any {
+                AllowOrigin::any()
+            } else {
+                AllowOrigin::list(self.origins.clone())
+            })
             .allow_methods(AllowMethods::mirror_request())
             .allow_headers(AllowHeaders::mirror_request())
             .expose_headers([header::RETRY_AFTER, REQUEST_ID])
             .max_age(Duration::from_secs(3600))
     }
 
-    /// A link that an `<img>` can load. When keys are set it is signed, and lasts for one to two days.
+    /// A link that an `<img>` can load. When keys are set it is signed, and lasts for one to two
+    /// days.
     pub(super) fn thumbnail_url(&self, collection: &str, id: &str) -> String {
-        let path = format!("/v1/collections/{collection}/items/{}/thumbnail", utf8_percent_encode(id, UNRESERVED));
+        let path = format!(
+            "/v1/collections/{collection}/items/{}/thumbnail",
+            utf8_percent_encode(id, UNRESERVED)
+        );
         let expires = (now() / DAY + 2) * DAY;
         match self.signature(collection, id, expires) {
             Some(signature) => format!("{path}?expires={expires}&signature={signature}"),
@@ -83,8 +104,16 @@ impl Access {
         }
     }
 
-    pub(super) fn check_link(&self, collection: &str, id: &str, expires: u64, signature: &str) -> Result<()> {
-        if now() <= expires && self.signature(collection, id, expires) == blake3::Hash::from_hex(signature).ok() {
+    pub(super) fn check_link(
+        &self,
+        collection: &str,
+        id: &str,
+        expires: u64,
+        signature: &str,
+    ) -> Result<()> {
+        if now() <= expires
+            && self.signature(collection, id, expires) == blake3::Hash::from_hex(signature).ok()
+        {
             return Ok(());
         }
         Err(Error::new(
@@ -95,7 +124,10 @@ impl Access {
     }
 
     fn signature(&self, collection: &str, id: &str, expires: u64) -> Option<blake3::Hash> {
-        Some(blake3::keyed_hash(self.admin?.as_bytes(), format!("{collection}\n{id}\n{expires}").as_bytes()))
+        Some(blake3::keyed_hash(
+            self.admin?.as_bytes(),
+            format!("{collection}\n{id}\n{expires}").as_bytes(),
+        ))
     }
 
     pub(super) fn check_admin(&self, headers: &HeaderMap) -> Result<()> {
@@ -104,18 +136,31 @@ impl Access {
 
     fn role(&self, headers: &HeaderMap) -> Result<Role> {
         let Some(admin) = self.admin else { return Ok(Role::Admin) };
-        let sent = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let sent = headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
         let sent = sent.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         match sent.map(|(_, key)| blake3::hash(key.trim().as_bytes())) {
             Some(key) if key == admin => Ok(Role::Admin),
             Some(key) if Some(key) == self.search => Ok(Role::Search),
-            Some(_) => Err(Error::new(Kind::Unauthorized, "invalid_key", "the key is not one of this server's")),
-            None => Err(Error::new(Kind::Unauthorized, "missing_key", "send a key as `Authorization: Bearer KEY`")),
+            Some(_) => Err(Error::new(
+                Kind::Unauthorized,
+                "invalid_key",
+                "the key is not one of this server's",
+            )),
+            None => Err(Error::new(
+                Kind::Unauthorized,
+                "missing_key",
+                "send a key as `Authorization: Bearer KEY`",
+            )),
         }
     }
 
     fn check_searchable(&self, role: Role, collection: &str) -> Result<()> {
-        if role == Role::Admin || self.searchable.is_empty() || self.searchable.iter().any(|name| name == collection) {
+        if role == Role::Admin
+            || self.searchable.is_empty()
+            || self.searchable.iter().any(|name| name == collection)
+        {
             return Ok(());
         }
         Err(needs_admin("this collection"))
@@ -126,7 +171,8 @@ pub fn needs_admin(what: &str) -> Error {
     Error::new(Kind::Forbidden, "admin_key_needed", format!("{what} needs the admin key"))
 }
 
-/// Without keys, any web page could call a local server, directly or by pointing its own host name at loopback.
+/// Without keys, any web page could call a local server, directly or by pointing its own host name
+/// at loopback.
 pub async fn check_caller(app: State, request: Request, next: Next) -> Result<Response> {
     let access = &app.access;
     if access.admin.is_some() {
@@ -167,7 +213,8 @@ pub async fn check_key(app: State, mut request: Request, next: Next) -> Result<R
         if role == Role::Search && !(searches && request.method() == Method::POST) {
             return Err(needs_admin("this call"));
         }
-        app.access.check_searchable(role, request.uri().path().split('/').nth(3).unwrap_or_default())?;
+        app.access
+            .check_searchable(role, request.uri().path().split('/').nth(3).unwrap_or_default())?;
         request.extensions_mut().insert(role);
     }
     Ok(next.run(request).await)
@@ -176,7 +223,8 @@ pub async fn check_key(app: State, mut request: Request, next: Next) -> Result<R
 fn is_loopback(host: &str) -> bool {
     let Ok(authority) = host.parse::<Authority>() else { return false };
     let name = authority.host().trim_matches(['[', ']']);
-    name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    name.eq_ignore_ascii_case("localhost")
+        || name.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 fn now() -> u64 {

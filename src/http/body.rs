@@ -5,11 +5,11 @@ use axum::http::{HeaderMap, header};
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 
-use super::budget::{Budget, FREE, Reservation};
+use super::budget::{BodyBudget, FREE, Reservation};
 use super::chunks::Chunks;
 use super::form::{self, Form, MAX_TEXT};
 use crate::error::{Error, Result};
-use crate::pool::Pool;
+use crate::pool::ThreadPool;
 
 const MAX_TEXT_PARTS: usize = 32;
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -24,11 +24,16 @@ pub enum Media {
 
 impl Media {
     pub fn of(headers: &HeaderMap) -> Result<Self> {
-        let full = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let full = headers
+            .get(header::CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default();
         Ok(match full.split(';').next().unwrap_or_default().trim().to_ascii_lowercase().as_str() {
             "application/json" | "application/merge-patch+json" => Self::Json,
             "application/x-ndjson" | "application/ndjson" | "application/jsonl" => Self::Ndjson,
-            "multipart/form-data" => Self::Multipart(multer::parse_boundary(full).map_err(form::invalid)?),
+            "multipart/form-data" => {
+                Self::Multipart(multer::parse_boundary(full).map_err(form::invalid)?)
+            }
             _ => Self::File,
         })
     }
@@ -43,15 +48,23 @@ pub enum Sent<T> {
 
 pub async fn file_or_json<T: DeserializeOwned + Send + 'static>(
     request: Request,
-    budget: &Budget,
-    pool: &Pool,
+    budget: &BodyBudget,
+    pool: &ThreadPool,
 ) -> Result<(Sent<T>, Reservation)> {
-    let (media, chunks, mut room) = (Media::of(request.headers())?, Chunks::whole(request)?, budget.reservation());
-    let empty = || Error::invalid("empty_body", "the body is empty; send a file, or JSON with its `Content-Type`");
+    let (media, chunks, mut room) =
+        (Media::of(request.headers())?, Chunks::whole(request)?, budget.reservation());
+    let empty = || {
+        Error::invalid(
+            "empty_body",
+            "the body is empty; send a file, or JSON with its `Content-Type`",
+        )
+    };
     let sent = match media {
         Media::Json | Media::Ndjson => {
             let bytes = read(chunks, &mut room, 2).await?;
-            return parse_in(pool, bytes, room).await.map(|(value, room)| (Sent::Json(value), room));
+            return parse_in(pool, bytes, room)
+                .await
+                .map(|(value, room)| (Sent::Json(value), room));
         }
         Media::Multipart(boundary) => {
             room.check(chunks.declared.saturating_sub(MAX_TEXT))?;
@@ -69,8 +82,8 @@ pub async fn file_or_json<T: DeserializeOwned + Send + 'static>(
 /// The body of a route that takes only JSON, whatever its `Content-Type`. No body stands for `{}`.
 pub async fn json<T: DeserializeOwned + Send + 'static>(
     request: Request,
-    budget: &Budget,
-    pool: &Pool,
+    budget: &BodyBudget,
+    pool: &ThreadPool,
 ) -> Result<(T, Reservation)> {
     let mut room = budget.reservation();
     let bytes = read(Chunks::whole(request)?, &mut room, 2).await?;
@@ -101,23 +114,29 @@ async fn read_form<T>(mut parts: Form, room: &mut Reservation) -> Result<Sent<T>
         }
         let size: usize = texts.iter().map(|(name, text)| name.len() + text.len()).sum();
         if texts.len() > MAX_TEXT_PARTS || size > MAX_TEXT {
-            let message = format!("besides its file a form may have {MAX_TEXT_PARTS} parts of {MAX_TEXT} bytes in all");
+            let message = format!(
+                "besides its file a form may have {MAX_TEXT_PARTS} parts of {MAX_TEXT} bytes in all"
+            );
             return Err(Error::too_large(message));
         }
     }
-    Ok(Sent::File(file.ok_or_else(|| form::invalid("it has no part named `file`").at("file"))?, texts))
+    Ok(Sent::File(
+        file.ok_or_else(|| form::invalid("it has no part named `file`").at("file"))?,
+        texts,
+    ))
 }
 
 /// The room travels with each job, which may outlive its request.
 async fn parse_in<T: DeserializeOwned + Send + 'static>(
-    pool: &Pool,
+    pool: &ThreadPool,
     bytes: Bytes,
     room: Reservation,
 ) -> Result<(T, Reservation)> {
     if bytes.len() <= FREE {
         return Ok((parse(&bytes)?, room));
     }
-    let (cost, bytes, mut room) = pool.run(move || Ok((room.parsing_cost(&bytes)?, bytes, room))).await?;
+    let (cost, bytes, mut room) =
+        pool.run(move || Ok((room.parsing_cost(&bytes)?, bytes, room))).await?;
     room.cover(2 * bytes.len() + cost).await?;
     pool.run(move || Ok((parse(&bytes)?, room))).await
 }
@@ -127,10 +146,14 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     check_encoding(bytes)?;
     let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
     if !bytes.trim_ascii_start().starts_with(b"{") {
-        return Err(Error::invalid("invalid_json", "expected a JSON object, which starts with `{`"));
+        return Err(Error::invalid(
+            "invalid_json",
+            "expected a JSON object, which starts with `{`",
+        ));
     }
-    let text = str::from_utf8(bytes)
-        .map_err(|error| Error::invalid("invalid_json", format!("JSON must be saved as UTF-8, but has an {error}")))?;
+    let text = str::from_utf8(bytes).map_err(|error| {
+        Error::invalid("invalid_json", format!("JSON must be saved as UTF-8, but has an {error}"))
+    })?;
     // Tracking the path slows parsing, so it is done only to explain a failure.
     serde_json::from_str(text).map_err(|plain| {
         let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));

@@ -1,4 +1,5 @@
-//! Admits request bodies by their bytes, and streams by their number, so that together they fit in memory.
+//! Admits request bodies by their bytes, and streams by their number, so that together they fit in
+//! memory.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,34 +20,36 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// Queries have a budget of their own, which a flood of uploads cannot use up.
 pub struct Budgets {
-    pub(super) uploads: Budget,
-    pub(super) queries: Budget,
+    pub(super) uploads: BodyBudget,
+    pub(super) queries: BodyBudget,
     streams: Arc<Semaphore>,
     waiting_streams: Semaphore,
 }
 
 impl Budgets {
-    /// `memory` is what the process may use in all, and `max_body` the limit on one file or JSON value.
+    /// `memory` is what the process may use in all, and `max_body` the limit on one file or JSON
+    /// value.
     pub fn new(memory: usize, max_body: usize) -> Self {
         Self {
-            uploads: Budget::new(memory / 8, max_body),
-            queries: Budget::new(memory / 12, max_body),
+            uploads: BodyBudget::new(memory / 8, max_body),
+            queries: BodyBudget::new(memory / 12, max_body),
             streams: Arc::new(Semaphore::new(FEWEST_STREAMS.max(memory / 8 / STREAM_BYTES))),
             waiting_streams: Semaphore::new(MOST_WAITING),
         }
     }
 
-    /// Room for a body or an answer of any length, of which `places` × 4 MiB may be in memory at a time.
+    /// Room for a body or an answer of any length, of which `places` × 4 MiB may be in memory at a
+    /// time.
     pub(super) async fn stream(&self, places: u32) -> Result<OwnedSemaphorePermit> {
         wait(&self.waiting_streams, self.streams.clone().acquire_many_owned(places)).await
     }
 }
 
 #[derive(Clone)]
-pub struct Budget {
+pub struct BodyBudget {
     units: Arc<Semaphore>,
-    /// Lets one body at a time finish without room. Otherwise bodies of unknown length could each hold a part of the
-    /// budget and wait for the rest.
+    /// Lets one body at a time finish without room. Otherwise bodies of unknown length could each
+    /// hold a part of the budget and wait for the rest.
     overdraft: Arc<Semaphore>,
     waiting: Arc<Semaphore>,
     total: usize,
@@ -54,10 +57,11 @@ pub struct Budget {
     pub limit: usize,
 }
 
-impl Budget {
+impl BodyBudget {
     fn new(bytes: usize, max_body: usize) -> Self {
         let total = (bytes / UNIT).clamp(1, u32::MAX as usize);
-        let [units, overdraft, waiting] = [total, 1, MOST_WAITING].map(|permits| Arc::new(Semaphore::new(permits)));
+        let [units, overdraft, waiting] =
+            [total, 1, MOST_WAITING].map(|permits| Arc::new(Semaphore::new(permits)));
         Self { units, overdraft, waiting, total, limit: max_body.min(total * UNIT) }
     }
 
@@ -71,7 +75,7 @@ impl Budget {
 }
 
 pub struct Reservation {
-    budget: Budget,
+    budget: BodyBudget,
     held: Option<OwnedSemaphorePermit>,
     overdraft: Option<OwnedSemaphorePermit>,
 }
@@ -81,23 +85,32 @@ impl Reservation {
     pub fn check(&self, bytes: usize) -> Result<()> {
         let limit = self.budget.limit;
         if bytes > limit {
-            return Err(Error::too_large(format!("one file or JSON value may be {limit} bytes ({} MiB)", limit >> 20)));
+            return Err(Error::too_large(format!(
+                "one file or JSON value may be {limit} bytes ({} MiB)",
+                limit >> 20
+            )));
         }
         Ok(())
     }
 
-    /// About the memory that parsing `json` takes besides its text, which for `[{},{},…]` is 200 times as much.
-    /// Marks inside strings are counted too, since telling them apart would be far slower.
+    /// About the memory that parsing `json` takes besides its text, which for `[{},{},…]` is 200
+    /// times as much. Marks inside strings are counted too, since telling them apart would be far
+    /// slower.
     pub fn parsing_cost(&self, json: &[u8]) -> Result<usize> {
         if json.len() <= FREE {
             return Ok(0);
         }
         let costs = [(b',', 32), (b'"', 16), (b'[', 64), (b'{', 640)];
-        let cost: usize = costs.into_iter().map(|(mark, cost)| cost * memchr::memchr_iter(mark, json).count()).sum();
+        let cost: usize = costs
+            .into_iter()
+            .map(|(mark, cost)| cost * memchr::memchr_iter(mark, json).count())
+            .sum();
         let (needed, limit) = (json.len() + cost, self.budget.total * UNIT);
         if cost > FREE && needed > limit {
             let (needed, limit) = (needed.div_ceil(1 << 20), limit >> 20);
-            let message = format!("parsing this JSON needs about {needed} MiB of memory, and the limit is {limit} MiB");
+            let message = format!(
+                "parsing this JSON needs about {needed} MiB of memory, and the limit is {limit} MiB"
+            );
             return Err(Error::too_large(message + "; send fewer values at a time"));
         }
         Ok(cost)
@@ -105,7 +118,7 @@ impl Reservation {
 
     /// Grows to cover `bytes` of memory, waiting briefly for room.
     pub async fn cover(&mut self, bytes: usize) -> Result<()> {
-        let Budget { units, overdraft, waiting, total, .. } = &self.budget;
+        let BodyBudget { units, overdraft, waiting, total, .. } = &self.budget;
         let held = self.held.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
         let missing = bytes.saturating_sub(FREE).div_ceil(UNIT).min(*total).saturating_sub(held);
         if missing == 0 || self.overdraft.is_some() {
@@ -123,7 +136,8 @@ impl Reservation {
                 turn = overdraft.clone().acquire_owned() => turn.map(|turn| self.overdraft = Some(turn)),
             }
         };
-        // Those that hold room are few enough, and would waste what they have sent if a full queue refused them.
+        // Those that hold room are few enough, and would waste what they have sent if a full queue
+        // refused them.
         timeout(LONGEST_WAIT, either).await.ok().and_then(Result::ok).ok_or_else(busy)
     }
 
@@ -139,5 +153,8 @@ async fn wait<T, E>(queue: &Semaphore, room: impl Future<Output = Result<T, E>>)
 }
 
 pub fn busy() -> Error {
-    Error::unavailable("overloaded", "too many uploads or downloads are in progress; try again shortly")
+    Error::unavailable(
+        "overloaded",
+        "too many uploads or downloads are in progress; try again shortly",
+    )
 }

@@ -30,24 +30,34 @@ impl Chunks {
     /// For a body that is used piece by piece.
     pub fn streamed(request: Request) -> Result<Self> {
         let headers = request.headers();
-        if let Some(coding) = headers.get(header::CONTENT_ENCODING).filter(|coding| *coding != "identity") {
-            return Err(Error::unsupported(format!("the body has the `Content-Encoding` {coding:?}; send it plain")));
+        if let Some(coding) =
+            headers.get(header::CONTENT_ENCODING).filter(|coding| *coding != "identity")
+        {
+            return Err(Error::unsupported(format!(
+                "the body has the `Content-Encoding` {coding:?}; send it plain"
+            )));
         }
-        let declared = headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
+        let declared =
+            headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
         let stream = request.into_body().into_data_stream();
         Ok(Self { stream, patience: PATIENCE, pace: SLOWEST_PACE, declared: declared.unwrap_or(0) })
     }
 
     /// For a body that is held whole.
     pub fn whole(request: Request) -> Result<Self> {
-        Self::streamed(request).map(|chunks| Self { pace: SLOWEST_PACE.max(chunks.declared / LONGEST_HOLD), ..chunks })
+        Self::streamed(request)
+            .map(|chunks| Self { pace: SLOWEST_PACE.max(chunks.declared / LONGEST_HOLD), ..chunks })
     }
 
     pub async fn next(&mut self) -> Result<Option<Bytes>> {
         let asked = Instant::now();
-        let chunk = timeout(self.patience, self.stream.try_next()).await.map_err(|_| self.too_slow())?;
-        let chunk = chunk.map_err(|error| Error::invalid("broken_body", format!("the body broke off: {error}")))?;
-        let earned = Duration::from_secs_f64(chunk.as_ref().map_or(0, Bytes::len) as f64 / self.pace as f64);
+        let chunk =
+            timeout(self.patience, self.stream.try_next()).await.map_err(|_| self.too_slow())?;
+        let chunk = chunk.map_err(|error| {
+            Error::invalid("broken_body", format!("the body broke off: {error}"))
+        })?;
+        let earned =
+            Duration::from_secs_f64(chunk.as_ref().map_or(0, Bytes::len) as f64 / self.pace as f64);
         self.patience = (self.patience + earned).saturating_sub(asked.elapsed()).min(PATIENCE);
         Ok(chunk)
     }
@@ -59,7 +69,8 @@ impl Chunks {
 
     fn too_slow(&self) -> Error {
         let (patience, pace) = (PATIENCE.as_secs(), self.pace);
-        let message = format!("the body was silent for {patience} s, or slower than {pace} bytes a second");
+        let message =
+            format!("the body was silent for {patience} s, or slower than {pace} bytes a second");
         Error::new(Kind::Timeout, "timeout", message)
     }
 }

@@ -11,8 +11,8 @@ use utoipa::ToSchema;
 use crate::collection::Metadata;
 use crate::error::{Error, Result};
 
-/// Declares a struct with a field for each kind of descriptor, and `file`. Serde's `flatten` would do the same, but
-/// cannot refuse unknown fields.
+/// Declares a struct with a field for each kind of descriptor, and `file`. Serde's `flatten` would
+/// do the same, but cannot refuse unknown fields.
 macro_rules! with_descriptor {
     ($(#[$attribute:meta])* pub struct $name:ident { $($fields:tt)* }) => {
         $(#[$attribute])*
@@ -51,8 +51,15 @@ pub(super) use with_descriptor;
 
 /// The one that a body must hold. `others` names what the body takes besides descriptors.
 pub fn exactly_one<T>(mut given: Vec<T>, others: &str) -> Result<T> {
-    let message = || format!("give exactly one of `signature`, `vector`, `series`, `text`, `set`, `tree`, {others}");
-    given.pop().filter(|_| given.is_empty()).ok_or_else(|| Error::invalid("invalid_request", message()))
+    let message = || {
+        format!(
+            "give exactly one of `signature`, `vector`, `series`, `text`, `set`, `tree`, {others}"
+        )
+    };
+    given
+        .pop()
+        .filter(|_| given.is_empty())
+        .ok_or_else(|| Error::invalid("invalid_request", message()))
 }
 
 /// A descriptor, under the field of its kind.
@@ -90,10 +97,16 @@ impl Visitor<'_> for Base64Visitor {
 
     fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<Base64, E> {
         // Browsers give data URLs, and the `base64` command wraps its lines.
-        let text = text.strip_prefix("data:").and_then(|url| url.split_once(',')).map_or(text, |(_, data)| data);
+        let text = text
+            .strip_prefix("data:")
+            .and_then(|url| url.split_once(','))
+            .map_or(text, |(_, data)| data);
         let decode = |text: &str| STANDARD_PAD_INDIFFERENT.decode(text);
-        let bytes = decode(text).or_else(|_| decode(&text.split_ascii_whitespace().collect::<String>()));
-        bytes.map(|bytes| Base64(bytes.into())).map_err(|error| E::custom(format!("not base64: {error}")))
+        let bytes =
+            decode(text).or_else(|_| decode(&text.split_ascii_whitespace().collect::<String>()));
+        bytes
+            .map(|bytes| Base64(bytes.into()))
+            .map_err(|error| E::custom(format!("not base64: {error}")))
     }
 }
 

@@ -38,14 +38,20 @@ fn shorten(text: String) -> String {
     if text.len() <= 2 * KEPT {
         return text;
     }
-    format!("{}…{}", &text[..text.floor_char_boundary(KEPT)], &text[text.ceil_char_boundary(text.len() - KEPT)..])
+    format!(
+        "{}…{}",
+        &text[..text.floor_char_boundary(KEPT)],
+        &text[text.ceil_char_boundary(text.len() - KEPT)..]
+    )
 }
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let (status, extra) = match self.kind {
             Kind::Invalid => (StatusCode::BAD_REQUEST, None),
-            Kind::Unauthorized => (StatusCode::UNAUTHORIZED, Some((header::WWW_AUTHENTICATE, "Bearer"))),
+            Kind::Unauthorized => {
+                (StatusCode::UNAUTHORIZED, Some((header::WWW_AUTHENTICATE, "Bearer")))
+            }
             Kind::Forbidden => (StatusCode::FORBIDDEN, None),
             Kind::NotFound => (StatusCode::NOT_FOUND, None),
             Kind::MethodNotAllowed => (StatusCode::METHOD_NOT_ALLOWED, None),
@@ -53,22 +59,38 @@ impl IntoResponse for Error {
             Kind::Conflict => (StatusCode::CONFLICT, None),
             Kind::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, None),
             Kind::Unsupported => (StatusCode::UNSUPPORTED_MEDIA_TYPE, None),
-            Kind::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, Some((header::RETRY_AFTER, "1"))),
+            Kind::Unavailable => {
+                (StatusCode::SERVICE_UNAVAILABLE, Some((header::RETRY_AFTER, "1")))
+            }
             Kind::NoModel => (StatusCode::SERVICE_UNAVAILABLE, Some((header::RETRY_AFTER, "120"))),
             Kind::DiskFull => (StatusCode::INSUFFICIENT_STORAGE, None),
             Kind::Internal => (StatusCode::INTERNAL_SERVER_ERROR, None),
         };
         let mut response = (status, Json(ErrorBody::from(self))).into_response();
-        response.headers_mut().extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+            .headers_mut()
+            .extend(extra.map(|(name, value)| (name, HeaderValue::from_static(value))));
         response
     }
 }
 
 pub async fn no_route(uri: Uri) -> Error {
-    let hint = if uri.path().contains("/items/") { "write a `/` in an id as %2F" } else { "/docs lists the routes" };
-    Error::new(Kind::NotFound, "route_not_found", format!("there is nothing at {}; {hint}", uri.path()))
+    let hint = if uri.path().contains("/items/") {
+        "write a `/` in an id as %2F"
+    } else {
+        "/docs lists the routes"
+    };
+    Error::new(
+        Kind::NotFound,
+        "route_not_found",
+        format!("there is nothing at {}; {hint}", uri.path()),
+    )
 }
 
 pub async fn wrong_method(method: Method) -> Error {
-    Error::new(Kind::MethodNotAllowed, "method_not_allowed", format!("this route does not take {method}; see `Allow`"))
+    Error::new(
+        Kind::MethodNotAllowed,
+        "method_not_allowed",
+        format!("this route does not take {method}; see `Allow`"),
+    )
 }

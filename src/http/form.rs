@@ -20,13 +20,14 @@ pub struct Form {
     feed: Feed,
 }
 
-pub struct Part {
+pub struct FormPart {
     pub name: String,
     pub file_name: Option<String>,
     pub bytes: Bytes,
 }
 
-/// The parser buffers all the input that it can get, so it is handed a chunk only when it cannot go on without one.
+/// The parser buffers all the input that it can get, so it is handed a chunk only when it cannot go
+/// on without one.
 struct Feed {
     chunks: Chunks,
     slot: Arc<Mutex<Poll<Option<Result<Bytes>>>>>,
@@ -40,16 +41,19 @@ impl Form {
         Self { parts: multer::Multipart::new(input, boundary), feed }
     }
 
-    pub async fn next_part(&mut self, room: &mut Reservation) -> Result<Option<Part>> {
-        let Some(mut part) = self.feed.drive(self.parts.next_field()).await? else { return Ok(None) };
+    pub async fn next_part(&mut self, room: &mut Reservation) -> Result<Option<FormPart>> {
+        let Some(mut part) = self.feed.drive(self.parts.next_field()).await? else {
+            return Ok(None);
+        };
         let mut bytes = vec![];
         while let Some(chunk) = self.feed.drive(part.chunk()).await? {
             room.check(bytes.len() + chunk.len())?;
             room.cover(bytes.len() + chunk.len()).await?;
             bytes.extend_from_slice(&chunk);
         }
-        let (name, file_name) = (part.name().unwrap_or_default().to_owned(), part.file_name().map(str::to_owned));
-        Ok(Some(Part { name, file_name, bytes: bytes.into() }))
+        let (name, file_name) =
+            (part.name().unwrap_or_default().to_owned(), part.file_name().map(str::to_owned));
+        Ok(Some(FormPart { name, file_name, bytes: bytes.into() }))
     }
 
     /// See [`Chunks::renew`].
@@ -66,7 +70,9 @@ impl Feed {
                 return outcome.map_err(invalid);
             }
             if ended || fed > MAX_TEXT {
-                return Err(invalid(format!("no part begins within {MAX_TEXT} bytes; check the boundary")));
+                return Err(invalid(format!(
+                    "no part begins within {MAX_TEXT} bytes; check the boundary"
+                )));
             }
             let chunk = self.chunks.next().await?;
             (fed, ended) = (fed + chunk.as_ref().map_or(0, Bytes::len), chunk.is_none());
@@ -75,14 +81,17 @@ impl Feed {
     }
 }
 
-impl Part {
+impl FormPart {
     pub fn text(&self) -> Result<String> {
         let hint = "a file goes in a part named `file`";
         if self.bytes.len() > MAX_TEXT {
-            return Err(Error::too_large(format!("a text part may be {MAX_TEXT} bytes; {hint}")).at(&self.name));
+            return Err(Error::too_large(format!("a text part may be {MAX_TEXT} bytes; {hint}"))
+                .at(&self.name));
         }
         let message = || format!("the part {:?} is not UTF-8 text; {hint}", self.name);
-        str::from_utf8(&self.bytes).map(str::to_owned).map_err(|_| invalid(message()).at(&self.name))
+        str::from_utf8(&self.bytes)
+            .map(str::to_owned)
+            .map_err(|_| invalid(message()).at(&self.name))
     }
 }
 

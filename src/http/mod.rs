@@ -49,7 +49,9 @@ pub fn router(app: App, pages: Router<Arc<App>>) -> Router {
         .layer(from_fn(observe::observe))
         .layer(from_fn_with_state(app.clone(), access::check_caller))
         .layer(app.access.cors())
-        .layer(CatchPanicLayer::custom(|_| Error::internal("the request failed; see the log").into_response()))
+        .layer(CatchPanicLayer::custom(|_| {
+            Error::internal("the request failed; see the log").into_response()
+        }))
         .layer(from_fn_with_state(app.clone(), access::check_key));
     routes
         .merge(viewer.config(Config::default().validator_url("none")))

@@ -41,7 +41,9 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
         .build();
     for path in document.paths.paths.values_mut() {
         for operation in
-            [&mut path.get, &mut path.put, &mut path.post, &mut path.patch, &mut path.delete].into_iter().flatten()
+            [&mut path.get, &mut path.put, &mut path.post, &mut path.patch, &mut path.delete]
+                .into_iter()
+                .flatten()
         {
             operation.responses.responses.insert("default".into(), RefOr::T(failure.clone()));
         }
@@ -49,8 +51,8 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
     document
 }
 
-/// The schemas to which this one adds fields, such as a variant's `kind`. They must not forbid unknown fields, or
-/// no value would be valid.
+/// The schemas to which this one adds fields, such as a variant's `kind`. They must not forbid
+/// unknown fields, or no value would be valid.
 fn extended(schema: &RefOr<Schema>) -> Vec<String> {
     let name = |part: &RefOr<Schema>| match part {
         RefOr::Ref(reference) => reference.ref_location.rsplit('/').next().map(str::to_owned),

@@ -50,7 +50,8 @@ impl<S: Send + Sync> FromRequestParts<S> for ItemPath {
 
 async fn path<T: DeserializeOwned + Send>(parts: &mut Parts) -> Result<T> {
     let path = Path::from_request_parts(parts, &()).await;
-    path.map(|path| path.0).map_err(|rejection| Error::invalid("invalid_path", rejection.body_text()))
+    path.map(|path| path.0)
+        .map_err(|rejection| Error::invalid("invalid_path", rejection.body_text()))
 }
 
 /// The query string.
@@ -72,9 +73,13 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
 /// Reads a query string, together with the text parts of a form.
 pub fn parse<T: DeserializeOwned>(query: &str, parts: &[(String, String)]) -> Result<T> {
     if percent_encoding::percent_decode_str(query).decode_utf8().is_err() {
-        return Err(Error::invalid("invalid_parameter", "the query string is not percent-encoded UTF-8"));
+        return Err(Error::invalid(
+            "invalid_parameter",
+            "the query string is not percent-encoded UTF-8",
+        ));
     }
     let all = form_urlencoded::Serializer::new(query.to_owned()).extend_pairs(parts).finish();
     let pairs = serde_urlencoded::Deserializer::new(form_urlencoded::parse(all.as_bytes()));
-    serde_path_to_error::deserialize(pairs).map_err(|error| Error::from_json("invalid_parameter", &error))
+    serde_path_to_error::deserialize(pairs)
+        .map_err(|error| Error::from_json("invalid_parameter", &error))
 }

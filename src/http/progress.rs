@@ -1,5 +1,5 @@
-//! Long calls. On request they stream progress, which also keeps a load balancer from closing the connection. They
-//! stop when the client leaves.
+//! Long calls. On request they stream progress, which also keeps a load balancer from closing the
+//! connection. They stop when the client leaves.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -37,7 +37,11 @@ impl Reporter {
     pub fn report(&self, done: usize, total: usize) -> Result<()> {
         self.done.store(done, Relaxed);
         self.total.store(total, Relaxed);
-        if self.left.is_cancelled() { Err(Error::unavailable("cancelled", "the client left")) } else { Ok(()) }
+        if self.left.is_cancelled() {
+            Err(Error::unavailable("cancelled", "the client left"))
+        } else {
+            Ok(())
+        }
     }
 
     fn line(&self) -> Vec<u8> {
@@ -47,10 +51,16 @@ impl Reporter {
 }
 
 pub fn is_wanted(headers: &HeaderMap) -> bool {
-    headers.get_all(header::ACCEPT).iter().any(|value| value.to_str().is_ok_and(|value| value.contains(NDJSON)))
+    headers
+        .get_all(header::ACCEPT)
+        .iter()
+        .any(|value| value.to_str().is_ok_and(|value| value.contains(NDJSON)))
 }
 
-pub async fn long_call<T: Serialize + Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+pub async fn long_call<
+    T: Serialize + Send + 'static,
+    F: Future<Output = Result<T>> + Send + 'static,
+>(
     streamed: bool,
     work: impl FnOnce(Arc<Reporter>) -> F,
 ) -> Result<Response> {
@@ -61,8 +71,9 @@ pub async fn long_call<T: Serialize + Send + 'static, F: Future<Output = Result<
     }
     // A task of its own keeps working for a client that reads nothing until it has sent everything.
     let mut task = AbortOnDropHandle::new(tokio::spawn(work.in_current_span()));
-    let joined =
-        |result: Result<Result<T>, tokio::task::JoinError>| result.map_err(|e| Error::internal(e.to_string()))?;
+    let joined = |result: Result<Result<T>, tokio::task::JoinError>| {
+        result.map_err(|e| Error::internal(e.to_string()))?
+    };
     // An early failure still gets its own status.
     let body = match timeout(EVERY, &mut task).await {
         Ok(result) => Body::from([reporter.line(), line(&joined(result)?)].concat()),
@@ -79,7 +90,8 @@ pub async fn long_call<T: Serialize + Send + 'static, F: Future<Output = Result<
             Body::from_stream(first.chain(rest).map(Ok::<_, Infallible>))
         }
     };
-    Ok(([(header::CONTENT_TYPE.as_str(), NDJSON), ("x-accel-buffering", "no")], body).into_response())
+    Ok(([(header::CONTENT_TYPE.as_str(), NDJSON), ("x-accel-buffering", "no")], body)
+        .into_response())
 }
 
 pub fn line(value: &impl Serialize) -> Vec<u8> {

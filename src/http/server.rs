@@ -16,7 +16,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 use tower::ServiceExt;
 
-/// For a request's head, and so also between requests. It outlasts the 60 s for which load balancers reuse connections.
+/// For a request's head, and so also between requests. It outlasts the 60 s for which load
+/// balancers reuse connections.
 const IDLE: Duration = Duration::from_secs(75);
 /// For the first byte of a new connection.
 const FIRST_BYTE: Duration = Duration::from_secs(30);
@@ -47,10 +48,15 @@ pub async fn serve(listener: TcpListener, router: Router, stop: impl Future<Outp
         let (router, watcher, stopping) = (router.clone(), graceful.watcher(), stopping.clone());
         tokio::spawn(async move {
             tune(&stream);
-            if !matches!(stopping.run_until_cancelled(timeout(FIRST_BYTE, stream.peek(&mut [0]))).await, Some(Ok(_))) {
+            if !matches!(
+                stopping.run_until_cancelled(timeout(FIRST_BYTE, stream.peek(&mut [0]))).await,
+                Some(Ok(_))
+            ) {
                 return;
             }
-            let service = hyper::service::service_fn(move |request| router.clone().oneshot(Lingering::wrap(request)));
+            let service = hyper::service::service_fn(move |request| {
+                router.clone().oneshot(Lingering::wrap(request))
+            });
             let mut builder = http1::Builder::new();
             builder.timer(TokioTimer::new()).header_read_timeout(IDLE);
             watcher.watch(builder.serve_connection(TokioIo::new(stream), service)).await.ok();
@@ -72,8 +78,8 @@ fn tune(stream: &TcpStream) {
     socket2::SockRef::from(stream).set_tcp_user_timeout(Some(IDLE)).ok();
 }
 
-/// A body that is read to its end even when it is refused. Closing on a client that is still sending resets the
-/// connection, and the client never sees why.
+/// A body that is read to its end even when it is refused. Closing on a client that is still
+/// sending resets the connection, and the client never sees why.
 struct Lingering {
     body: Option<Incoming>,
     /// A client that waits for `100 Continue` sends nothing until the body is first read.
@@ -91,9 +97,13 @@ impl Body for Lingering {
     type Data = Bytes;
     type Error = hyper::Error;
 
-    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+    ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
         self.sending = true;
-        let frame = self.body.as_mut().map_or(Poll::Ready(None), |body| Pin::new(body).poll_frame(context));
+        let frame =
+            self.body.as_mut().map_or(Poll::Ready(None), |body| Pin::new(body).poll_frame(context));
         if matches!(frame, Poll::Ready(None | Some(Err(_)))) {
             self.body = None;
         }
@@ -107,10 +117,13 @@ impl Body for Lingering {
 
 impl Drop for Lingering {
     fn drop(&mut self) {
-        if let Some(mut body) = self.body.take().filter(|body| self.sending && !body.is_end_stream())
+        if let Some(mut body) =
+            self.body.take().filter(|body| self.sending && !body.is_end_stream())
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
-            let discard = async move { while let Ok(Some(Ok(_))) = timeout(LINGER_SILENCE, body.frame()).await {} };
+            let discard = async move {
+                while let Ok(Some(Ok(_))) = timeout(LINGER_SILENCE, body.frame()).await {}
+            };
             runtime.spawn(timeout(LINGER, discard));
         }
     }

@@ -96,7 +96,10 @@ impl Splitter {
                     1
                 }
                 (_, Stage::AfterArray) => {
-                    return Err(Error::invalid("invalid_json", "there is more after the array's `]`"));
+                    return Err(Error::invalid(
+                        "invalid_json",
+                        "there is more after the array's `]`",
+                    ));
                 }
                 (_, Stage::Start) => {
                     self.stage = Stage::Values;
@@ -110,7 +113,8 @@ impl Splitter {
     }
 
     fn end_of_line(&mut self) -> Option<usize> {
-        let end = memchr::memchr2(b'\n', b'\r', &self.buffer[self.scanned..]).map(|at| self.scanned + at);
+        let end =
+            memchr::memchr2(b'\n', b'\r', &self.buffer[self.scanned..]).map(|at| self.scanned + at);
         self.scanned = self.buffer.len();
         end
     }
@@ -127,7 +131,9 @@ impl Splitter {
                         return Some(self.scanned + 1);
                     }
                 }
-                (false, b',' | b']' | b'\n') if self.depth == 0 => return Some(self.scanned.max(1)),
+                (false, b',' | b']' | b'\n') if self.depth == 0 => {
+                    return Some(self.scanned.max(1));
+                }
                 _ => {}
             }
             self.scanned += 1;
@@ -156,7 +162,11 @@ mod tests {
         let array = format!("\u{feff} [\n{} ,{},\n{}]\r\n", items[0], items[1], items[2]);
         for size in 1..array.len() {
             for (by_line, body) in [(true, &lines), (true, &array), (false, &array)] {
-                assert_eq!(split(by_line, body, size).unwrap(), items, "{body:?} in chunks of {size}");
+                assert_eq!(
+                    split(by_line, body, size).unwrap(),
+                    items,
+                    "{body:?} in chunks of {size}"
+                );
             }
         }
         assert_eq!(split(false, "[]", 1).unwrap().len(), 0);

@@ -7,7 +7,7 @@ use super::grid::Grid;
 use super::point::{Norm, Point};
 use super::projection::{Directions, Projection};
 use super::triangle::Triangle;
-use crate::space::{Geometry, Noted, Space};
+use crate::space::{Geometry, Operand, Space};
 
 /// Items placed to find the grid's range.
 const GRID_SAMPLE: usize = 1024;
@@ -30,8 +30,9 @@ enum Map<P, T> {
 }
 
 impl Basis {
-    /// `sample` is in random order. `None` when it gives nothing to prune by, or the bound does not hold in the space.
-    pub fn train(space: &dyn Space, bound: Bound, sample: &[Noted]) -> Option<Self> {
+    /// `sample` is in random order. `None` when it gives nothing to prune by, or the bound does not
+    /// hold in the space.
+    pub fn train(space: &dyn Space, bound: Bound, sample: &[Operand]) -> Option<Self> {
         let map = match (bound, space.geometry()) {
             (Bound::Projection, Geometry::Hilbert(hilbert)) => {
                 Map::Projection(Projection::new(hilbert, Directions::train(hilbert, sample)?))
@@ -41,7 +42,8 @@ impl Basis {
             }
             _ => return None,
         };
-        let points = sample.par_iter().take(GRID_SAMPLE).map(|&item| map.place(space, item).coordinates);
+        let points =
+            sample.par_iter().take(GRID_SAMPLE).map(|&item| map.place(space, item).coordinates);
         Some(Self { grid: Grid::train(map.norm(), &points.collect::<Vec<_>>()), map })
     }
 
@@ -56,7 +58,9 @@ impl Basis {
     pub fn from_bytes(space: &dyn Space, bytes: &[u8]) -> Option<Self> {
         let (map, grid) = postcard::from_bytes(bytes).ok()?;
         let map = match (map, space.geometry()) {
-            (Map::Projection(found), Geometry::Hilbert(hilbert)) => Map::Projection(Projection::new(hilbert, found)),
+            (Map::Projection(found), Geometry::Hilbert(hilbert)) => {
+                Map::Projection(Projection::new(hilbert, found))
+            }
             (Map::Projection(_), _) => return None,
             (Map::Triangle(triangle), _) => Map::Triangle(triangle),
         };
@@ -83,7 +87,7 @@ impl Basis {
         }
     }
 
-    pub(super) fn place(&self, space: &dyn Space, item: Noted) -> Point {
+    pub(super) fn place(&self, space: &dyn Space, item: Operand) -> Point {
         self.map.place(space, item)
     }
 }
@@ -96,7 +100,7 @@ impl Map<Projection, Triangle> {
         }
     }
 
-    fn place(&self, space: &dyn Space, item: Noted) -> Point {
+    fn place(&self, space: &dyn Space, item: Operand) -> Point {
         match self {
             Self::Projection(projection) => projection.place(item),
             Self::Triangle(triangle) => triangle.place(space, item),

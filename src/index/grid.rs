@@ -1,22 +1,22 @@
-//! Points rounded to bytes. Items and queries share one grid, so clipping both can only bring them closer, and the
-//! rounding alone counts as error.
+//! Points rounded to bytes. Items and queries share one grid, so clipping both can only bring them
+//! closer, and the rounding alone counts as error.
 
 use serde::{Deserialize, Serialize};
 
 use super::point::{Norm, PointError};
 
-pub const HEAD: usize = 32;
-pub const NECK: usize = 64;
-/// The head's last pair holds its tail, so the neck takes over from the pair before.
-pub const SHARED: usize = HEAD - 2;
+pub const COARSE: usize = 32;
+pub const FINE: usize = 64;
+/// The coarse level's last pair holds its tail, so the fine level takes over from the pair before.
+pub const SHARED: usize = COARSE - 2;
 
 /// The share of a sample's values that a level's range covers.
 const COVERED: f64 = 0.9997;
 
 #[derive(Serialize, Deserialize)]
 pub struct Grid {
-    pub head: Scale,
-    pub neck: Scale,
+    pub coarse: Scale,
+    pub fine: Scale,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -26,35 +26,41 @@ pub struct Scale {
 }
 
 pub struct Code {
-    pub head: [i8; HEAD],
-    pub neck: [i8; NECK],
-    /// How far the head is from the true point.
-    pub head_error: f64,
-    /// The same for the head's shared part with the neck.
-    pub neck_error: f64,
+    pub coarse: [i8; COARSE],
+    pub fine: [i8; FINE],
+    /// How far the coarse level is from the true point.
+    pub coarse_error: f64,
+    /// The same for the coarse level's shared part with the fine level.
+    pub fine_error: f64,
 }
 
 impl Grid {
     pub fn train(norm: Norm, sample: &[Vec<f32>]) -> Self {
-        Self { head: Scale::train::<HEAD>(norm, sample, 0), neck: Scale::train::<NECK>(norm, sample, SHARED) }
+        Self {
+            coarse: Scale::train::<COARSE>(norm, sample, 0),
+            fine: Scale::train::<FINE>(norm, sample, SHARED),
+        }
     }
 
     pub fn encode(&self, norm: Norm, coordinates: &[f32], error: PointError) -> Code {
-        let (head, head_errors) = self.head.encode(norm, level(norm, coordinates, 0), error);
-        let (neck, neck_errors) = self.neck.encode(norm, level(norm, coordinates, SHARED), error);
+        let (coarse, coarse_errors) = self.coarse.encode(norm, level(norm, coordinates, 0), error);
+        let (fine, fine_errors) = self.fine.encode(norm, level(norm, coordinates, SHARED), error);
         Code {
-            head,
-            neck,
-            head_error: norm.length(head_errors.into_iter()) + error.length,
-            neck_error: norm.length(head_errors.into_iter().take(SHARED).chain(neck_errors)) + error.length,
+            coarse,
+            fine,
+            coarse_error: norm.length(coarse_errors.into_iter()) + error.length,
+            fine_error: norm.length(coarse_errors.into_iter().take(SHARED).chain(fine_errors))
+                + error.length,
         }
     }
 }
 
 impl Scale {
     fn train<const N: usize>(norm: Norm, sample: &[Vec<f32>], start: usize) -> Self {
-        let mut levels: Vec<[f64; N]> = sample.iter().map(|point| level(norm, point, start)).collect();
-        let tail_centre = levels.iter().map(|values| values[N - 1]).sum::<f64>() / levels.len() as f64;
+        let mut levels: Vec<[f64; N]> =
+            sample.iter().map(|point| level(norm, point, start)).collect();
+        let tail_centre =
+            levels.iter().map(|values| values[N - 1]).sum::<f64>() / levels.len() as f64;
         levels.iter_mut().for_each(|values| values[N - 1] -= tail_centre);
         let sizes = levels.as_flattened_mut();
         let rank = (sizes.len() as f64 * COVERED) as usize;
@@ -63,18 +69,25 @@ impl Scale {
     }
 
     /// The bytes, and the error in each.
-    fn encode<const N: usize>(self, norm: Norm, mut values: [f64; N], error: PointError) -> ([i8; N], [f64; N]) {
+    fn encode<const N: usize>(
+        self,
+        norm: Norm,
+        mut values: [f64; N],
+        error: PointError,
+    ) -> ([i8; N], [f64; N]) {
         let tail_error = if norm == Norm::Euclidean { error.in_tail(values[N - 1]) } else { 0.0 };
         values[N - 1] -= self.tail_centre;
         let steps = values.map(|value| (value / self.step).clamp(-127.0, 127.0));
         let bytes = steps.map(|steps| ((steps + 127.5) as i32 - 127) as i8);
-        let mut errors: [f64; N] = std::array::from_fn(|at| (steps[at] - f64::from(bytes[at])).abs() * self.step);
+        let mut errors: [f64; N] =
+            std::array::from_fn(|at| (steps[at] - f64::from(bytes[at])).abs() * self.step);
         errors[N - 1] += tail_error;
         (bytes, errors)
     }
 }
 
-/// `N` coordinates from `start`. Under the Euclidean norm the last is the length of all that come later.
+/// `N` coordinates from `start`. Under the Euclidean norm the last is the length of all that come
+/// later.
 fn level<const N: usize>(norm: Norm, coordinates: &[f32], start: usize) -> [f64; N] {
     let tails = usize::from(norm == Norm::Euclidean);
     let end = (start + N - tails).min(coordinates.len() - tails);

@@ -1,23 +1,29 @@
-//! The index's SIMD kernels. Byte kernels give *squares*: squared distances in grid steps. They saturate, which can
-//! only lower a bound. `SUM` picks the Euclidean norm over the maximum.
+//! The index's SIMD kernels. Byte kernels give *squares*: squared distances in grid steps. They
+//! saturate, which can only lower a bound. `SUM` picks the Euclidean norm over the maximum.
 
 use fearless_simd::{dispatch, f32x16, f64x8, i8x64, prelude::*, u8x64, u16x32};
 
 use super::blocks::{Front, Pair};
-use super::grid::{HEAD, NECK};
+use super::grid::{COARSE, FINE};
 use super::point::LANES;
 use crate::space::bytes::pair_products;
 use crate::space::simd;
 
-/// A query's head, two coordinates to an element.
-pub type Pairs = [u16; HEAD / 2];
+/// A query's coarse code, two coordinates to an element.
+pub type Pairs = [u16; COARSE / 2];
 
-/// The squares from a query to each row of a block over the given pairs: without the last, and with it.
+/// The squares from a query to each row of a block over the given pairs: without the last, and with
+/// it.
 #[inline(always)]
-pub fn head_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, tile: &[Pair]) -> (u16x32<S>, u16x32<S>) {
+pub fn coarse_squares<S: Simd, const SUM: bool>(
+    simd: S,
+    query: &Pairs,
+    tile: &[Pair],
+) -> (u16x32<S>, u16x32<S>) {
     let (mut shared, mut all) = (u16x32::splat(simd, 0), u16x32::splat(simd, 0));
     for (&pair, values) in query.iter().zip(tile) {
-        let gaps = i8x64::load_array_ref(simd, values).saturating_sub(u16x32::splat(simd, pair).bitcast::<i8x64<S>>());
+        let gaps = i8x64::load_array_ref(simd, values)
+            .saturating_sub(u16x32::splat(simd, pair).bitcast::<i8x64<S>>());
         shared = all;
         all = accumulate::<S, SUM>(simd, all, magnitudes(simd, gaps));
     }
@@ -26,7 +32,11 @@ pub fn head_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, tile: &[Pa
 
 /// The squares from a query to each of a tile of boxes.
 #[inline(always)]
-pub fn box_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, [lower, upper]: &[Front; 2]) -> u16x32<S> {
+pub fn box_squares<S: Simd, const SUM: bool>(
+    simd: S,
+    query: &Pairs,
+    [lower, upper]: &[Front; 2],
+) -> u16x32<S> {
     let mut all = u16x32::splat(simd, 0);
     for ((&pair, lower), upper) in query.iter().zip(lower).zip(upper) {
         let pair: i8x64<S> = u16x32::splat(simd, pair).bitcast();
@@ -38,8 +48,15 @@ pub fn box_squares<S: Simd, const SUM: bool>(simd: S, query: &Pairs, [lower, upp
 }
 
 #[inline(always)]
-pub fn neck_square<S: Simd, const SUM: bool>(simd: S, query: &[i8; NECK], neck: &[i8; NECK]) -> u32 {
-    let gaps = magnitudes(simd, i8x64::load_array_ref(simd, neck).saturating_sub(i8x64::load_array_ref(simd, query)));
+pub fn fine_square<S: Simd, const SUM: bool>(
+    simd: S,
+    query: &[i8; FINE],
+    fine: &[i8; FINE],
+) -> u32 {
+    let gaps = magnitudes(
+        simd,
+        i8x64::load_array_ref(simd, fine).saturating_sub(i8x64::load_array_ref(simd, query)),
+    );
     if SUM {
         pair_products(simd, gaps, gaps).pairwise_widening_add().reduce_sum()
     } else {
@@ -49,11 +66,17 @@ pub fn neck_square<S: Simd, const SUM: bool>(simd: S, query: &[i8; NECK], neck: 
 
 /// The distance between two points, with each coordinate's gap first lessened by its allowance.
 #[inline(always)]
-pub fn body_distance<S: Simd, const SUM: bool>(simd: S, query: &[f32], allowances: &[f32], body: &[f32]) -> f32 {
+pub fn full_distance<S: Simd, const SUM: bool>(
+    simd: S,
+    query: &[f32],
+    allowances: &[f32],
+    full: &[f32],
+) -> f32 {
     let mut all = f32x16::splat(simd, 0.0);
-    let [query, allowances, body] = [query, allowances, body].map(|values| values.as_chunks::<LANES>().0);
-    for ((query, allowances), body) in query.iter().zip(allowances).zip(body) {
-        let gaps = (f32x16::load_array_ref(simd, query) - f32x16::load_array_ref(simd, body)).abs();
+    let [query, allowances, full] =
+        [query, allowances, full].map(|values| values.as_chunks::<LANES>().0);
+    for ((query, allowances), full) in query.iter().zip(allowances).zip(full) {
+        let gaps = (f32x16::load_array_ref(simd, query) - f32x16::load_array_ref(simd, full)).abs();
         let gaps = (gaps - f32x16::load_array_ref(simd, allowances)).max(0.0);
         all = if SUM { gaps.mul_add(gaps, all) } else { all.max(gaps) };
     }

@@ -3,7 +3,8 @@
 /// How the differences between two points' coordinates make a lower bound.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Norm {
-    /// The root of the summed squares. The last coordinate is the *tail*: the length of all that the others miss.
+    /// The root of the summed squares. The last coordinate is the *tail*: the length of all that
+    /// the others miss.
     Euclidean,
     /// The greatest difference.
     Maximum,
@@ -21,7 +22,8 @@ impl Norm {
 /// Coordinates are padded to a multiple of this.
 pub const LANES: usize = 16;
 
-/// Coordinates are cut off at this many times the typical one. That can only bring points closer, so bounds hold.
+/// Coordinates are cut off at this many times the typical one. That can only bring points closer,
+/// so bounds hold.
 const FARTHEST: f64 = 1024.0;
 
 pub struct Point {
@@ -41,8 +43,10 @@ pub struct PointError {
 impl Point {
     /// Rounds coordinates, given in the basis's unit, to floats.
     pub fn new(norm: Norm, coordinates: impl Iterator<Item = f64>, mut error: PointError) -> Self {
-        let coordinates: Vec<f32> = coordinates.map(|value| value.clamp(-FARTHEST, FARTHEST) as f32).collect();
-        error.length += f64::from(f32::EPSILON) * norm.length(coordinates.iter().map(|&value| value.into()));
+        let coordinates: Vec<f32> =
+            coordinates.map(|value| value.clamp(-FARTHEST, FARTHEST) as f32).collect();
+        error.length +=
+            f64::from(f32::EPSILON) * norm.length(coordinates.iter().map(|&value| value.into()));
         if (error.length + error.tail_square).is_nan() {
             error.length = f64::INFINITY;
         }
@@ -57,6 +61,9 @@ impl PointError {
     }
 
     pub fn max(self, other: Self) -> Self {
-        Self { length: self.length.max(other.length), tail_square: self.tail_square.max(other.tail_square) }
+        Self {
+            length: self.length.max(other.length),
+            tail_square: self.tail_square.max(other.tail_square),
+        }
     }
 }

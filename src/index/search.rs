@@ -8,9 +8,9 @@ use fixedbitset::FixedBitSet;
 
 use super::point::Norm;
 use super::table::{Mask, Table, Words};
-use super::walk::{Placed, Walk};
+use super::walk::{Placed, TableWalk};
 use crate::memory::prefetch;
-use crate::space::{Geometry, Interval, Noted, Probe, Space, simd};
+use crate::space::{Geometry, Interval, Operand, Probe, Space, simd};
 
 /// Decides which rows matter. Limits never rise, and a row at exactly its limit still matters.
 pub trait Collector {
@@ -24,7 +24,7 @@ pub trait Collector {
     fn limit_for(&self, row: usize) -> Option<f64>;
 
     /// Whether `limit_for` is often far below `limit`, and so worth asking early.
-    fn is_picky(&self) -> bool;
+    fn has_group_limits(&self) -> bool;
 
     fn offer(&mut self, row: usize, distance: Interval);
 }
@@ -32,25 +32,26 @@ pub trait Collector {
 /// How many rows a search read at each level.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Work {
-    pub heads: usize,
-    pub necks: usize,
-    pub bodies: usize,
+    pub coarse_blocks: usize,
+    pub fine_rows: usize,
+    pub full_rows: usize,
     pub distances: usize,
 }
 
 impl Work {
-    /// A rough total, in the time of one head.
+    /// A rough total, in the time of one coarse code.
     pub fn cost(self) -> f64 {
-        (self.heads + 8 * self.necks + 64 * self.bodies + 1024 * self.distances) as f64
+        (self.coarse_blocks + 8 * self.fine_rows + 64 * self.full_rows + 1024 * self.distances)
+            as f64
     }
 }
 
 impl std::iter::Sum for Work {
     fn sum<I: Iterator<Item = Self>>(works: I) -> Self {
         works.fold(Self::default(), |a, b| Self {
-            heads: a.heads + b.heads,
-            necks: a.necks + b.necks,
-            bodies: a.bodies + b.bodies,
+            coarse_blocks: a.coarse_blocks + b.coarse_blocks,
+            fine_rows: a.fine_rows + b.fine_rows,
+            full_rows: a.full_rows + b.full_rows,
             distances: a.distances + b.distances,
         })
     }
@@ -58,7 +59,7 @@ impl std::iter::Sum for Work {
 
 pub struct Search<'a> {
     space: &'a dyn Space,
-    query: Noted<'a>,
+    query: Operand<'a>,
     probe: Box<dyn Probe + 'a>,
     /// The query in each basis met so far. There are two while a new basis replaces an old one.
     placed: Vec<Placed>,
@@ -77,54 +78,73 @@ pub(super) struct Refiner<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(space: &'a dyn Space, query: Noted<'a>) -> Self {
+    pub fn new(space: &'a dyn Space, query: Operand<'a>) -> Self {
         Self { space, query, probe: space.probe(query), placed: vec![], work: Work::default() }
     }
 
     /// Tells that the query is a row of a table, which spares placing it.
     pub fn stored_at(mut self, table: &Table, row: usize) -> Self {
-        self.placed.extend(table.basis().and_then(|basis| Some(Placed::new(basis, table.point(basis, row)?))));
+        self.placed.extend(
+            table.basis().and_then(|basis| Some(Placed::new(basis, table.point(basis, row)?))),
+        );
         self
     }
 
     /// Offers every row that the table's bounds cannot rule out.
-    pub fn index(&mut self, table: &Table, words: &Words, mask: Option<&Mask>, collector: &mut dyn Collector) {
+    pub fn index(
+        &mut self,
+        table: &Table,
+        words: &Words,
+        mask: Option<&Mask>,
+        collector: &mut dyn Collector,
+    ) {
         let mut refiner = Refiner::new(&mut *self.probe, table, words, collector, &mut self.work);
-        let known =
-            table.basis().and_then(|basis| self.placed.iter().position(|placed| Arc::ptr_eq(&placed.basis, basis)));
-        // A metric's own bounds often beat the triangle bound, so they go first.
-        let floors_first = table.levels.as_ref().is_none_or(|levels| {
-            matches!(self.space.geometry(), Geometry::Metric)
-                && !known.is_some_and(|known| refiner.table_is_selective(levels, &self.placed[known].point.coordinates))
+        let known = table.basis().and_then(|basis| {
+            self.placed.iter().position(|placed| Arc::ptr_eq(&placed.basis, basis))
         });
-        let finished = floors_first && refiner.by_floors(mask, table.levels.as_ref());
+        // A metric's own bounds often beat the triangle bound, so they go first.
+        let lower_bounds_first = table.levels.as_ref().is_none_or(|levels| {
+            matches!(self.space.geometry(), Geometry::Metric)
+                && !known.is_some_and(|known| {
+                    refiner.table_is_selective(levels, &self.placed[known].point.coordinates)
+                })
+        });
+        let finished = lower_bounds_first && refiner.by_lower_bounds(mask, table.levels.as_ref());
         let Some(levels) = table.levels.as_ref().filter(|_| !finished) else { return };
         let costs = refiner.costs(levels, mask);
         if refiner.too_few_to_walk(costs, mask) {
-            refiner.by_floors(mask, None);
+            refiner.by_lower_bounds(mask, None);
             return;
         }
         let index = known.unwrap_or_else(|| {
-            self.placed.push(Placed::new(&levels.basis, levels.basis.place(self.space, self.query)));
+            self.placed
+                .push(Placed::new(&levels.basis, levels.basis.place(self.space, self.query)));
             self.placed.len() - 1
         });
-        let mut walk = Walk::new(self.space, &self.placed[index], levels, mask, refiner, costs);
+        let mut walk =
+            TableWalk::new(self.space, &self.placed[index], levels, mask, refiner, costs);
         let finished = match levels.basis.norm() {
             Norm::Euclidean => dispatch!(simd::level(), simd => walk.run::<_, true>(simd)),
             Norm::Maximum => dispatch!(simd::level(), simd => walk.run::<_, false>(simd)),
         };
         if !finished {
-            walk.give_up().by_floors(mask, None);
+            walk.give_up().by_lower_bounds(mask, None);
         }
     }
 
     /// Compares the query with every row.
-    pub fn scan(&mut self, table: &Table, words: &Words, mask: Option<&Mask>, collector: &mut dyn Collector) {
+    pub fn scan(
+        &mut self,
+        table: &Table,
+        words: &Words,
+        mask: Option<&Mask>,
+        collector: &mut dyn Collector,
+    ) {
         Refiner::new(&mut *self.probe, table, words, collector, &mut self.work).scan(mask);
     }
 
     /// The reported distance to a row whose interval left it in doubt.
-    pub fn distance(&mut self, item: Noted) -> f64 {
+    pub fn distance(&mut self, item: Operand) -> f64 {
         self.probe.distance(item)
     }
 }
@@ -140,15 +160,21 @@ impl<'a> Refiner<'a> {
         Self { probe, table, words, collector, work, last_offered: 0, done: FixedBitSet::new() }
     }
 
-    /// Compares the query with a row, unless `floor` already rules it out.
+    /// Compares the query with a row, unless `lower_bound` already rules it out.
     #[inline]
-    pub fn refine(&mut self, row: usize, floor: impl FnOnce(f64) -> bool) {
-        let Some(limit) = self.collector.limit_for(row).filter(|&limit| !floor(limit) && !self.done.contains(row))
+    pub fn refine(&mut self, row: usize, lower_bound: impl FnOnce(f64) -> bool) {
+        let Some(limit) = self
+            .collector
+            .limit_for(row)
+            .filter(|&limit| !lower_bound(limit) && !self.done.contains(row))
         else {
             return;
         };
         self.work.distances += 1;
-        let distance = self.probe.estimate(Noted { words: self.words.row(row), note: self.table.note(row) }, limit);
+        let distance = self.probe.estimate(
+            Operand { words: self.words.row(row), precomputed: self.table.precomputed(row) },
+            limit,
+        );
         if distance.low <= limit {
             self.collector.offer(row, distance);
             self.last_offered = row;
@@ -159,12 +185,15 @@ impl<'a> Refiner<'a> {
     pub fn prefetch(&self, row: usize) {
         let words = self.words.row(row);
         prefetch(&words[..words.len().min(1024)]);
-        prefetch(self.table.note(row));
+        prefetch(self.table.precomputed(row));
     }
 
     fn scan(&mut self, mask: Option<&Mask>) {
         let allowed = mask.map(|mask| self.table.allowed(mask));
-        self.refine_all(allowed.as_deref(), 0..allowed.as_ref().map_or(self.words.rows(), Vec::len));
+        self.refine_all(
+            allowed.as_deref(),
+            0..allowed.as_ref().map_or(self.words.rows(), Vec::len),
+        );
     }
 
     /// Refines a range of the allowed rows, or of all rows.

@@ -12,12 +12,13 @@ const AHEAD: usize = 2;
 
 /// A lower bound, in the basis's unit, with a slot or a row. It sorts by the bound.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Floor(u64);
+pub struct LowerBound(u64);
 
-impl Floor {
+impl LowerBound {
     #[inline(always)]
     pub fn new(bound: f32, index: usize) -> Self {
-        // The comparison also turns NaN into 0. The bits of a float that is not negative sort as it does.
+        // The comparison also turns NaN into 0. The bits of a float that is not negative sort as it
+        // does.
         Self(u64::from(if bound > 0.0 { bound.to_bits() } else { 0 }) << 32 | index as u64)
     }
 
@@ -34,15 +35,15 @@ impl Floor {
 
 #[derive(Default)]
 pub struct Shortlist {
-    waiting: BinaryHeap<Reverse<Floor>>,
+    waiting: BinaryHeap<Reverse<LowerBound>>,
     /// The rows that have had their turn, in order.
-    taken: Vec<Floor>,
+    taken: Vec<LowerBound>,
 }
 
 impl Shortlist {
     #[inline(always)]
-    pub fn push(&mut self, floor: Floor) {
-        self.waiting.push(Reverse(floor));
+    pub fn push(&mut self, lower_bound: LowerBound) {
+        self.waiting.push(Reverse(lower_bound));
     }
 
     pub fn waiting(&self) -> usize {
@@ -50,12 +51,18 @@ impl Shortlist {
     }
 
     pub fn taken(&self) -> impl Iterator<Item = usize> {
-        self.taken.iter().map(|floor| floor.index())
+        self.taken.iter().map(|lower_bound| lower_bound.index())
     }
 
-    /// Compares the query with up to `count` rows, lowest floor first, while their floors are at most `until`.
-    /// `scaled` turns a limit into the floors' unit.
-    pub fn refine(&mut self, refiner: &mut Refiner, count: usize, until: f64, scaled: impl Fn(f64) -> f64) {
+    /// Compares the query with up to `count` rows, lowest lower bound first, while their lower
+    /// bounds are at most `until`. `scaled` turns a limit into the lower bounds' unit.
+    pub fn refine(
+        &mut self,
+        refiner: &mut Refiner,
+        count: usize,
+        until: f64,
+        scaled: impl Fn(f64) -> f64,
+    ) {
         let first = self.taken.len();
         let mut fetched = first;
         for next in first.. {
@@ -64,18 +71,23 @@ impl Shortlist {
                 self.waiting.clear();
             }
             while self.taken.len() < first.saturating_add(count).min(next + 2 * AHEAD)
-                && let Some(lowest) = self.waiting.peek_mut().filter(|lowest| lowest.0.bound() <= until.min(limit))
+                && let Some(lowest) =
+                    self.waiting.peek_mut().filter(|lowest| lowest.0.bound() <= until.min(limit))
             {
-                let Reverse(floor) = PeekMut::pop(lowest);
-                prefetch(&refiner.words.starts[floor.index()..][..2]);
-                self.taken.push(floor);
+                let Reverse(lower_bound) = PeekMut::pop(lowest);
+                prefetch(&refiner.words.starts[lower_bound.index()..][..2]);
+                self.taken.push(lower_bound);
             }
-            let Some(&floor) = self.taken.get(next).filter(|floor| floor.bound() <= limit) else { return };
+            let Some(&lower_bound) =
+                self.taken.get(next).filter(|lower_bound| lower_bound.bound() <= limit)
+            else {
+                return;
+            };
             while fetched < self.taken.len().min(next + AHEAD + 1) {
                 refiner.prefetch(self.taken[fetched].index());
                 fetched += 1;
             }
-            refiner.refine(floor.index(), |limit| floor.bound() > scaled(limit));
+            refiner.refine(lower_bound.index(), |limit| lower_bound.bound() > scaled(limit));
         }
     }
 }

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::kernel::rounded::Rounded;
 use super::kernel::vector::dot;
 use super::vector::{self, Axes};
-use super::{Descriptor, Geometry, Hilbert, Noted, Pivots, Probe, ROUNDING, Space, simd};
+use super::{Descriptor, Geometry, Hilbert, Operand, Pivots, Probe, ROUNDING, Space, simd};
 use crate::error::Result;
 
 /// One minus the cosine of the angle between vectors.
@@ -27,7 +27,7 @@ impl CosineSettings {
     }
 }
 
-/// The note is the vector's squared length, then the rounding of its direction.
+/// What is precomputed is the vector's squared length, then the rounding of its direction.
 struct Cosine {
     dims: usize,
     rounded: Option<Rounded>,
@@ -37,7 +37,9 @@ impl Space for Cosine {
     fn pack(&self, descriptor: Descriptor) -> Result<Vec<u32>> {
         let words = vector::pack(descriptor, self.dims)?;
         if vector::values(&words).iter().all(|&value| value == 0.0) {
-            return Err(vector::invalid("a zero vector has no direction, so it has no cosine distance"));
+            return Err(vector::invalid(
+                "a zero vector has no direction, so it has no cosine distance",
+            ));
         }
         Ok(words)
     }
@@ -50,22 +52,22 @@ impl Space for Cosine {
         Geometry::Hilbert(self)
     }
 
-    fn note_len(&self) -> usize {
-        self.rounded.map_or(1, Rounded::note_len)
+    fn precomputed_len(&self) -> usize {
+        self.rounded.map_or(1, Rounded::precomputed_len)
     }
 
-    fn write_note(&self, words: &[u32], note: &mut [f64]) {
-        note[0] = dot(simd::level(), &vector::widened(words), vector::values(words));
+    fn precompute_into(&self, words: &[u32], precomputed: &mut [f64]) {
+        precomputed[0] = dot(simd::level(), &vector::widened(words), vector::values(words));
         if let Some(rounded) = self.rounded {
-            rounded.write(&unit(Noted { words, note }), note);
+            rounded.write(&unit(Operand { words, precomputed }), precomputed);
         }
     }
 
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a> {
         Box::new(CosineProbe {
             level: simd::level(),
             query: vector::widened(query.words),
-            note: query.note,
+            precomputed: query.precomputed,
             rounded: self.rounded,
         })
     }
@@ -76,7 +78,7 @@ impl Space for Cosine {
 }
 
 impl Hilbert for Cosine {
-    fn choose_pivots(&self, sample: &[Noted]) -> Vec<f32> {
+    fn choose_pivots(&self, sample: &[Operand]) -> Vec<f32> {
         vector::choose_axes(sample, self.dims, unit)
     }
 
@@ -85,15 +87,15 @@ impl Hilbert for Cosine {
     }
 }
 
-fn unit(item: Noted) -> Vec<f64> {
-    let shrink = item.note[0].sqrt().recip();
+fn unit(item: Operand) -> Vec<f64> {
+    let shrink = item.precomputed[0].sqrt().recip();
     vector::values(item.words).iter().map(|&value| f64::from(value) * shrink).collect()
 }
 
 struct CosineProbe<'a> {
     level: Level,
     query: Vec<f64>,
-    note: &'a [f64],
+    precomputed: &'a [f64],
     rounded: Option<Rounded>,
 }
 
@@ -102,15 +104,21 @@ impl Probe for CosineProbe<'_> {
         vector::effort(self.query.len())
     }
 
-    fn distance(&mut self, item: Noted) -> f64 {
-        // One root of the product, since √(s × s) is exactly s and so equal vectors are at exactly 0.
-        let cosine = dot(self.level, &self.query, vector::values(item.words)) / (self.note[0] * item.note[0]).sqrt();
+    fn distance(&mut self, item: Operand) -> f64 {
+        // One root of the product, since √(s × s) is exactly s and so equal vectors are at exactly
+        // 0.
+        let cosine = dot(self.level, &self.query, vector::values(item.words))
+            / (self.precomputed[0] * item.precomputed[0]).sqrt();
         (1.0 - cosine).clamp(0.0, 2.0)
     }
 
-    fn floors(&mut self, notes: &[f64], floors: &mut [f32]) -> bool {
+    fn lower_bounds(&mut self, precomputed_rows: &[f64], lower_bounds: &mut [f32]) -> bool {
         // The reported distance is what is left after a cancellation, so its error is not relative.
         let distance = |chord: f64| 0.5 * chord * chord - ROUNDING;
-        self.rounded.map(|rounded| rounded.floors(self.note, notes, floors, distance)).is_some()
+        self.rounded
+            .map(|rounded| {
+                rounded.lower_bounds(self.precomputed, precomputed_rows, lower_bounds, distance)
+            })
+            .is_some()
     }
 }

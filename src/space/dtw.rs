@@ -8,14 +8,16 @@ use utoipa::ToSchema;
 
 use super::kernel::warp::{Runs, Warp, add_excess};
 use super::series::{self, PackedSeries};
-use super::{Descriptor, Geometry, Interval, Noted, Probe, ROUNDING, Space, simd};
+use super::{Descriptor, Geometry, Interval, Operand, Probe, ROUNDING, Space, simd};
 use crate::error::Result;
 
-/// Dynamic time warping: the root of the least summed squared difference over all alignments of two series.
+/// Dynamic time warping: the root of the least summed squared difference over all alignments of two
+/// series.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DtwSettings {
-    /// How many steps apart aligned points may be. It widens to the difference in length. The default is no limit.
+    /// How many steps apart aligned points may be. It widens to the difference in length. The
+    /// default is no limit.
     pub window: Option<usize>,
 }
 
@@ -25,7 +27,7 @@ impl DtwSettings {
     }
 }
 
-/// The note is the least and the greatest value along the first axis.
+/// What is precomputed is the least and the greatest value along the first axis.
 struct Dtw {
     window: Option<usize>,
 }
@@ -47,17 +49,18 @@ impl Space for Dtw {
         Geometry::Neither
     }
 
-    fn note_len(&self) -> usize {
+    fn precomputed_len(&self) -> usize {
         2
     }
 
-    fn write_note(&self, words: &[u32], note: &mut [f64]) {
-        note.copy_from_slice(&PackedSeries::new(words).points(1).extent(0));
+    fn precompute_into(&self, words: &[u32], precomputed: &mut [f64]) {
+        precomputed.copy_from_slice(&PackedSeries::new(words).points(1).extent(0));
     }
 
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a> {
         let (reversed, rows, envelopes, allowances, scratch) = Default::default();
-        let (window, extent, query) = (self.window, query.note, PackedSeries::new(query.words));
+        let (window, extent, query) =
+            (self.window, query.precomputed, PackedSeries::new(query.words));
         Box::new(DtwProbe { window, query, extent, reversed, rows, envelopes, allowances, scratch })
     }
 }
@@ -96,11 +99,17 @@ impl DtwProbe<'_> {
             self.reversed.refill(self.query.axes, self.query.steps, width, true);
         }
         self.rows.refill(item.axes, item.steps, width, false);
-        let warp = Warp { rows: &self.rows, reversed_columns: &self.reversed, window, allowances: &self.allowances };
+        let warp = Warp {
+            rows: &self.rows,
+            reversed_columns: &self.reversed,
+            window,
+            allowances: &self.allowances,
+        };
         warp.run(simd::level(), &mut self.scratch).map(f64::sqrt)
     }
 
-    /// LB_Keogh: each step of the item costs at least its squared distance from the query's envelope.
+    /// LB_Keogh: each step of the item costs at least its squared distance from the query's
+    /// envelope.
     fn bound_steps(&mut self, item: PackedSeries, window: usize) {
         // A wider envelope is still a bound, and lets items of many lengths share a few.
         let reach = if self.window == Some(window) { window } else { window.next_power_of_two() };
@@ -118,7 +127,8 @@ impl DtwProbe<'_> {
 
     fn square(&self, item: PackedSeries, query_step: usize, item_step: usize) -> f64 {
         let width = item.width.max(self.query.width);
-        let pairs = self.query.points(width).point(query_step).zip(item.points(width).point(item_step));
+        let pairs =
+            self.query.points(width).point(query_step).zip(item.points(width).point(item_step));
         pairs.map(|(a, b)| (a - b) * (a - b)).sum()
     }
 }
@@ -142,23 +152,29 @@ impl Probe for DtwProbe<'_> {
         20 * self.query.axes.len()
     }
 
-    fn distance(&mut self, item: Noted) -> f64 {
-        self.within(PackedSeries::new(item.words), f64::INFINITY).expect("nothing exceeds an infinite cutoff")
+    fn distance(&mut self, item: Operand) -> f64 {
+        self.within(PackedSeries::new(item.words), f64::INFINITY)
+            .expect("nothing exceeds an infinite cutoff")
     }
 
-    fn estimate(&mut self, item: Noted, limit: f64) -> Interval {
-        Interval::above(self.floor(item), limit).unwrap_or_else(|| {
-            let distance = self.within(PackedSeries::new(item.words), limit * limit * (1.0 + ROUNDING));
+    fn estimate(&mut self, item: Operand, limit: f64) -> Interval {
+        Interval::above(self.lower_bound(item), limit).unwrap_or_else(|| {
+            let distance =
+                self.within(PackedSeries::new(item.words), limit * limit * (1.0 + ROUNDING));
             Interval::exact_or_beyond(distance, limit)
         })
     }
 
-    /// LB_Kim: the first steps are aligned, so are the last, and each extreme is aligned with something.
-    fn floor(&mut self, item: Noted) -> Option<f64> {
-        let extremes = (self.extent[0] - item.note[0]).abs().max((self.extent[1] - item.note[1]).abs());
+    /// LB_Kim: the first steps are aligned, so are the last, and each extreme is aligned with
+    /// something.
+    fn lower_bound(&mut self, item: Operand) -> Option<f64> {
+        let extremes = (self.extent[0] - item.precomputed[0])
+            .abs()
+            .max((self.extent[1] - item.precomputed[1]).abs());
         let item = PackedSeries::new(item.words);
         let last = (self.query.steps - 1, item.steps - 1);
-        let ends = self.square(item, 0, 0) + if last == (0, 0) { 0.0 } else { self.square(item, last.0, last.1) };
+        let ends = self.square(item, 0, 0)
+            + if last == (0, 0) { 0.0 } else { self.square(item, last.0, last.1) };
         Some(ends.sqrt().max(extremes) * (1.0 - ROUNDING))
     }
 }

@@ -7,10 +7,11 @@ use utoipa::ToSchema;
 
 use super::levenshtein::Levenshtein;
 use super::sketch::Sketch;
-use super::{Descriptor, Geometry, Interval, Noted, Probe, Space, text};
+use super::{Descriptor, Geometry, Interval, Operand, Probe, Space, text};
 use crate::error::Result;
 
-/// The fewest insertions, deletions and replacements of Unicode scalar values that turn one text into the other.
+/// The fewest insertions, deletions and replacements of Unicode scalar values that turn one text
+/// into the other.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EditSettings {}
@@ -21,7 +22,7 @@ impl EditSettings {
     }
 }
 
-/// The note is a sketch of the characters.
+/// What is precomputed is a sketch of the characters.
 struct Edit;
 
 impl Space for Edit {
@@ -37,17 +38,17 @@ impl Space for Edit {
         Geometry::Metric
     }
 
-    fn note_len(&self) -> usize {
+    fn precomputed_len(&self) -> usize {
         1
     }
 
-    fn write_note(&self, words: &[u32], note: &mut [f64]) {
-        note[0] = Sketch::of_multiset(words).0;
+    fn precompute_into(&self, words: &[u32], precomputed: &mut [f64]) {
+        precomputed[0] = Sketch::of_multiset(words).0;
     }
 
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a> {
         Box::new(EditProbe {
-            sketch: Sketch(query.note[0]),
+            sketch: Sketch(query.precomputed[0]),
             length: query.words.len(),
             query: Levenshtein::new(query.words),
         })
@@ -65,20 +66,21 @@ impl Probe for EditProbe {
         40 + 3 * self.length * self.length.div_ceil(64)
     }
 
-    fn distance(&mut self, item: Noted) -> f64 {
+    fn distance(&mut self, item: Operand) -> f64 {
         self.query.distance(item.words)
     }
 
-    fn estimate(&mut self, item: Noted, limit: f64) -> Interval {
-        Interval::above(self.floor(item), limit)
-            .unwrap_or_else(|| Interval::exact_or_beyond(self.query.within(item.words, limit), limit))
+    fn estimate(&mut self, item: Operand, limit: f64) -> Interval {
+        Interval::above(self.lower_bound(item), limit).unwrap_or_else(|| {
+            Interval::exact_or_beyond(self.query.within(item.words, limit), limit)
+        })
     }
 
-    fn floor(&mut self, item: Noted) -> Option<f64> {
-        Some(self.sketch.fewest_edits(Sketch(item.note[0])).into())
+    fn lower_bound(&mut self, item: Operand) -> Option<f64> {
+        Some(self.sketch.fewest_edits(Sketch(item.precomputed[0])).into())
     }
 
-    fn floors(&mut self, notes: &[f64], floors: &mut [f32]) -> bool {
-        self.sketch.bound_each(notes, floors, Sketch::fewest_edits)
+    fn lower_bounds(&mut self, precomputed_rows: &[f64], lower_bounds: &mut [f32]) -> bool {
+        self.sketch.bound_each(precomputed_rows, lower_bounds, Sketch::fewest_edits)
     }
 }

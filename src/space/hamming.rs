@@ -8,15 +8,16 @@ use utoipa::ToSchema;
 
 use super::kernel::vector::differences;
 use super::sketch::Sketch;
-use super::{Descriptor, Geometry, Noted, Probe, Space, simd, text};
+use super::{Descriptor, Geometry, Operand, Probe, Space, simd, text};
 use crate::error::Result;
 
-/// The note holds this many leading characters, each as a number from 1 to 31.
+/// What is precomputed holds this many leading characters, each as a number from 1 to 31.
 const PLACES: usize = 10;
 const PLACE_BITS: usize = 5;
 const LOWEST_BITS: u64 = ((1 << (PLACES * PLACE_BITS)) - 1) / ((1 << PLACE_BITS) - 1);
 
-/// The number of places at which two texts differ. Each place past the end of the shorter counts as a difference.
+/// The number of places at which two texts differ. Each place past the end of the shorter counts as
+/// a difference.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HammingSettings {}
@@ -42,18 +43,25 @@ impl Space for Hamming {
         Geometry::Metric
     }
 
-    fn note_len(&self) -> usize {
+    fn precomputed_len(&self) -> usize {
         1
     }
 
-    fn write_note(&self, words: &[u32], note: &mut [f64]) {
+    fn precompute_into(&self, words: &[u32], precomputed: &mut [f64]) {
         let places = words.iter().take(PLACES).rev();
-        note[0] =
-            Sketch::new(places.fold(0, |bits, word| bits << PLACE_BITS | u64::from(word % 31 + 1)), words.len()).0;
+        precomputed[0] = Sketch::new(
+            places.fold(0, |bits, word| bits << PLACE_BITS | u64::from(word % 31 + 1)),
+            words.len(),
+        )
+        .0;
     }
 
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
-        Box::new(HammingProbe { level: simd::level(), query: query.words, sketch: Sketch(query.note[0]) })
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a> {
+        Box::new(HammingProbe {
+            level: simd::level(),
+            query: query.words,
+            sketch: Sketch(query.precomputed[0]),
+        })
     }
 }
 
@@ -65,7 +73,8 @@ struct HammingProbe<'a> {
 
 #[inline(always)]
 fn least_distance(a: Sketch, b: Sketch) -> f32 {
-    let unlike = (0..PLACE_BITS).fold(0, |unlike, bit| unlike | (a.bits() ^ b.bits()) >> bit) & LOWEST_BITS;
+    let unlike =
+        (0..PLACE_BITS).fold(0, |unlike, bit| unlike | (a.bits() ^ b.bits()) >> bit) & LOWEST_BITS;
     let overhang = (a.size().max(PLACES as i32) - b.size().max(PLACES as i32)).abs();
     (unlike.count_ones() as i32 + overhang) as f32
 }
@@ -75,12 +84,12 @@ impl Probe for HammingProbe<'_> {
         15 + self.query.len() / 4
     }
 
-    fn distance(&mut self, item: Noted) -> f64 {
+    fn distance(&mut self, item: Operand) -> f64 {
         let overhang = self.query.len().abs_diff(item.words.len()) as u32;
         f64::from(overhang + differences(self.level, self.query, item.words))
     }
 
-    fn floors(&mut self, notes: &[f64], floors: &mut [f32]) -> bool {
-        self.sketch.bound_each(notes, floors, least_distance)
+    fn lower_bounds(&mut self, precomputed_rows: &[f64], lower_bounds: &mut [f32]) -> bool {
+        self.sketch.bound_each(precomputed_rows, lower_bounds, least_distance)
     }
 }

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::sketch::{MAX_SIZE, Sketch};
 use super::strings::{self, PackedStrings};
-use super::{Descriptor, Geometry, Interval, Noted, Probe, Space};
+use super::{Descriptor, Geometry, Interval, Operand, Probe, Space};
 use crate::error::{Error, Result};
 
 pub const MAX_ELEMENTS: usize = 65_536;
@@ -27,7 +27,7 @@ impl JaccardSettings {
     }
 }
 
-/// The note is a sketch of the elements.
+/// What is precomputed is a sketch of the elements.
 struct Jaccard;
 
 impl Space for Jaccard {
@@ -37,9 +37,11 @@ impl Space for Jaccard {
             return Err(Error::invalid("invalid_set", "a set needs at least one element").at("set"));
         }
         if set.len() > MAX_ELEMENTS {
-            return Err(
-                Error::too_large(format!("a set may have {MAX_ELEMENTS} elements, not {}", set.len())).at("set")
-            );
+            return Err(Error::too_large(format!(
+                "a set may have {MAX_ELEMENTS} elements, not {}",
+                set.len()
+            ))
+            .at("set"));
         }
         let mut elements: Vec<&str> = set.iter().map(String::as_str).collect();
         elements.sort_by_cached_key(|&element| (strings::hash(element), element));
@@ -59,16 +61,16 @@ impl Space for Jaccard {
         Geometry::Metric
     }
 
-    fn note_len(&self) -> usize {
+    fn precomputed_len(&self) -> usize {
         1
     }
 
-    fn write_note(&self, words: &[u32], note: &mut [f64]) {
-        note[0] = Sketch::of_set(PackedStrings::new(words).hashes).0;
+    fn precompute_into(&self, words: &[u32], precomputed: &mut [f64]) {
+        precomputed[0] = Sketch::of_set(PackedStrings::new(words).hashes).0;
     }
 
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
-        let (sketch, query) = (Sketch(query.note[0]), PackedStrings::new(query.words));
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a> {
+        let (sketch, query) = (Sketch(query.precomputed[0]), PackedStrings::new(query.words));
         let mask = (query.count() * FILTER_BITS).next_power_of_two() - 1;
         let mut filter = FixedBitSet::with_capacity(mask + 1);
         filter.extend(query.hashes.iter().map(|&hash| hash as usize & mask));
@@ -93,7 +95,8 @@ fn least_distance(a: Sketch, b: Sketch) -> f32 {
 
 impl JaccardProbe<'_> {
     fn given(&self, shared: usize, item: PackedStrings) -> f64 {
-        1.0 - f64::from(shared as u32) / f64::from((self.query.count() + item.count() - shared) as u32)
+        1.0 - f64::from(shared as u32)
+            / f64::from((self.query.count() + item.count() - shared) as u32)
     }
 }
 
@@ -102,7 +105,7 @@ impl Probe for JaccardProbe<'_> {
         15 + self.query.count()
     }
 
-    fn distance(&mut self, item: Noted) -> f64 {
+    fn distance(&mut self, item: Operand) -> f64 {
         let (query, item) = (self.query, PackedStrings::new(item.words));
         let (mut mine, mut theirs, mut shared) = (0, 0, 0);
         while let (Some(a), Some(b)) = (query.hashes.get(mine), item.hashes.get(theirs)) {
@@ -114,15 +117,20 @@ impl Probe for JaccardProbe<'_> {
         self.given(shared, item)
     }
 
-    fn estimate(&mut self, item: Noted, limit: f64) -> Interval {
+    fn estimate(&mut self, item: Operand, limit: f64) -> Interval {
         let set = PackedStrings::new(item.words);
-        let passing = set.hashes.iter().filter(|&&hash| self.filter.contains(hash as usize & self.mask)).count();
+        let passing = set
+            .hashes
+            .iter()
+            .filter(|&&hash| self.filter.contains(hash as usize & self.mask))
+            .count();
         let low = self.given(passing.min(self.query.count()), set);
-        Interval::above(Some(low), limit)
-            .unwrap_or_else(|| Interval::exact(if passing == 0 { low } else { self.distance(item) }))
+        Interval::above(Some(low), limit).unwrap_or_else(|| {
+            Interval::exact(if passing == 0 { low } else { self.distance(item) })
+        })
     }
 
-    fn floors(&mut self, notes: &[f64], floors: &mut [f32]) -> bool {
-        self.sketch.bound_each(notes, floors, least_distance)
+    fn lower_bounds(&mut self, precomputed_rows: &[f64], lower_bounds: &mut [f32]) -> bool {
+        self.sketch.bound_each(precomputed_rows, lower_bounds, least_distance)
     }
 }

@@ -7,20 +7,22 @@ use utoipa::ToSchema;
 
 use super::kernel::cloud::{Cloud, LANES};
 use super::series::{self, PackedSeries};
-use super::{Descriptor, Geometry, Interval, Noted, Probe, Space, simd};
+use super::{Descriptor, Geometry, Interval, Operand, Probe, Space, simd};
 use crate::error::{Error, Result};
 
 /// How many steps pass between checks that the limit can still be met.
 const CHECK_EVERY: usize = 4;
 
-/// One minus the share of the shorter series that can be matched, in order, with points of the other.
+/// One minus the share of the shorter series that can be matched, in order, with points of the
+/// other.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LcssSettings {
     /// Points match when their Euclidean distance is at most this. The default is 1.
     #[serde(default = "default_epsilon")]
     pub epsilon: f64,
-    /// How many steps apart matched points may be. It widens to the difference in length. The default is no limit.
+    /// How many steps apart matched points may be. It widens to the difference in length. The
+    /// default is no limit.
     pub window: Option<usize>,
 }
 
@@ -65,11 +67,17 @@ impl Space for Lcss {
         Geometry::Neither
     }
 
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a> {
         let query = PackedSeries::new(query.words);
         let cloud = Cloud::new(simd::level(), query.points(query.width));
         let words = query.steps.div_ceil(64);
-        Box::new(LcssProbe { space: self, query, cloud, marks: vec![[0; 8]; words], flat: vec![0; words] })
+        Box::new(LcssProbe {
+            space: self,
+            query,
+            cloud,
+            marks: vec![[0; 8]; words],
+            flat: vec![0; words],
+        })
     }
 }
 
@@ -97,12 +105,14 @@ impl LcssProbe<'_> {
             let (first, last) = (step.saturating_sub(window), (step + window).min(steps - 1));
             let marks = &mut self.marks.as_flattened_mut()[first / LANES..=last / LANES];
             self.cloud.mark_near(item.points(width), step, self.space.reach, first / LANES, marks);
-            // No bit past the window has been cleared yet, so a carry out of it would change nothing.
+            // No bit past the window has been cleared yet, so a carry out of it would change
+            // nothing.
             let mut carry = false;
             for word in first / 64..=last / 64 {
                 let from = u64::MAX << first.saturating_sub(word * 64);
                 let upto = u64::MAX >> (word * 64 + 63).saturating_sub(last);
-                let (flat, matched) = (self.flat[word], u64::from_le_bytes(self.marks[word]) & from & upto);
+                let (flat, matched) =
+                    (self.flat[word], u64::from_le_bytes(self.marks[word]) & from & upto);
                 let sum;
                 (sum, carry) = flat.carrying_add(flat & matched, carry);
                 self.flat[word] = sum | (flat & !matched);
@@ -121,16 +131,20 @@ impl LcssProbe<'_> {
 
     fn matches_before(&self, end: usize) -> usize {
         let words = self.flat[..end.div_ceil(64)].iter().enumerate();
-        words.map(|(word, flat)| (!flat << (word * 64 + 64).saturating_sub(end)).count_ones() as usize).sum()
+        words
+            .map(|(word, flat)| {
+                (!flat << (word * 64 + 64).saturating_sub(end)).count_ones() as usize
+            })
+            .sum()
     }
 }
 
 impl Probe for LcssProbe<'_> {
-    fn distance(&mut self, item: Noted) -> f64 {
+    fn distance(&mut self, item: Operand) -> f64 {
         self.estimate(item, f64::INFINITY).low
     }
 
-    fn estimate(&mut self, item: Noted, limit: f64) -> Interval {
+    fn estimate(&mut self, item: Operand, limit: f64) -> Interval {
         self.compare(PackedSeries::new(item.words), limit)
     }
 }

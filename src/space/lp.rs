@@ -10,7 +10,9 @@ use super::kernel::codes::Codes;
 use super::kernel::rounded::Rounded;
 use super::kernel::vector::{gaps, powers, squares, widest_gap};
 use super::vector::{self, Axes, Embed};
-use super::{Descriptor, Geometry, Hilbert, Interval, Noted, Pivots, Probe, ROUNDING, Space, simd};
+use super::{
+    Descriptor, Geometry, Hilbert, Interval, Operand, Pivots, Probe, ROUNDING, Space, simd,
+};
 use crate::error::{Error, Result};
 
 /// Up to this power, a difference of 32-bit floats neither overflows nor underflows in 64 bits.
@@ -56,23 +58,25 @@ impl LpSettings {
                 return Err(Error::invalid("invalid_settings", message).at("p"));
             }
         };
-        let note = match p {
-            2.0 => Rounded::new(simd::level(), self.dims, 0).map(Note::Rounded),
-            1.0 | f64::INFINITY => Codes::new(simd::level(), self.dims, p == 1.0).map(Note::Codes),
+        let precomputed = match p {
+            2.0 => Rounded::new(simd::level(), self.dims, 0).map(Rounding::Rounded),
+            1.0 | f64::INFINITY => {
+                Codes::new(simd::level(), self.dims, p == 1.0).map(Rounding::Codes)
+            }
             _ => None,
         };
-        Ok(Arc::new(Lp { dims: self.dims, p, note }))
+        Ok(Arc::new(Lp { dims: self.dims, p, precomputed }))
     }
 }
 
 struct Lp {
     dims: usize,
     p: f64,
-    note: Option<Note>,
+    precomputed: Option<Rounding>,
 }
 
 #[derive(Clone, Copy)]
-enum Note {
+enum Rounding {
     Rounded(Rounded),
     Codes(Codes),
 }
@@ -90,31 +94,38 @@ impl Space for Lp {
         if self.p == 2.0 { Geometry::Hilbert(self) } else { Geometry::Metric }
     }
 
-    fn note_len(&self) -> usize {
-        match self.note {
-            Some(Note::Rounded(rounded)) => rounded.note_len(),
-            Some(Note::Codes(codes)) => codes.note_len(),
+    fn precomputed_len(&self) -> usize {
+        match self.precomputed {
+            Some(Rounding::Rounded(rounded)) => rounded.precomputed_len(),
+            Some(Rounding::Codes(codes)) => codes.precomputed_len(),
             None => 0,
         }
     }
 
-    fn write_note(&self, words: &[u32], note: &mut [f64]) {
-        match self.note {
-            Some(Note::Rounded(rounded)) => rounded.write(&vector::widened(words), note),
-            Some(Note::Codes(codes)) => codes.write(vector::values(words), note),
+    fn precompute_into(&self, words: &[u32], precomputed: &mut [f64]) {
+        match self.precomputed {
+            Some(Rounding::Rounded(rounded)) => rounded.write(&vector::widened(words), precomputed),
+            Some(Rounding::Codes(codes)) => codes.write(vector::values(words), precomputed),
             None => {}
         }
     }
 
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a> {
         let p = self.p;
         let plain = p.is_infinite() || (p <= MAX_PLAIN_POWER && p.fract() == 0.0);
-        Box::new(LpProbe { level: simd::level(), p, plain, query: EMBED(query), packed: query, note: self.note })
+        Box::new(LpProbe {
+            level: simd::level(),
+            p,
+            plain,
+            query: EMBED(query),
+            packed: query,
+            precomputed: self.precomputed,
+        })
     }
 }
 
 impl Hilbert for Lp {
-    fn choose_pivots(&self, sample: &[Noted]) -> Vec<f32> {
+    fn choose_pivots(&self, sample: &[Operand]) -> Vec<f32> {
         vector::choose_axes(sample, self.dims, EMBED)
     }
 
@@ -129,8 +140,8 @@ struct LpProbe<'a> {
     /// Whether the distance needs no call of `pow` for each axis.
     plain: bool,
     query: Vec<f64>,
-    packed: Noted<'a>,
-    note: Option<Note>,
+    packed: Operand<'a>,
+    precomputed: Option<Rounding>,
 }
 
 impl Probe for LpProbe<'_> {
@@ -139,7 +150,7 @@ impl Probe for LpProbe<'_> {
     }
 
     // The system's `pow` varies with the CPU, and libm's does not.
-    fn distance(&mut self, item: Noted) -> f64 {
+    fn distance(&mut self, item: Operand) -> f64 {
         let (level, query, item) = (self.level, &self.query[..], vector::values(item.words));
         match self.p {
             2.0 => squares(level, query, item).sqrt(),
@@ -148,19 +159,24 @@ impl Probe for LpProbe<'_> {
             p if self.plain => libm::pow(powers(level, query, item, p as u32), 1.0 / p),
             p => {
                 let widest = widest_gap(level, query, item).max(f64::MIN_POSITIVE);
-                let shares = query.iter().zip(item).map(|(a, &b)| (a - f64::from(b)).abs() / widest);
+                let shares =
+                    query.iter().zip(item).map(|(a, &b)| (a - f64::from(b)).abs() / widest);
                 widest * libm::pow(shares.map(|share| libm::pow(share, p)).sum(), 1.0 / p)
             }
         }
     }
 
-    /// log Σ|x|ᵖ is convex in p, so it lies above the line through two whole powers on one side of p.
-    fn estimate(&mut self, item: Noted, limit: f64) -> Interval {
+    /// log Σ|x|ᵖ is convex in p, so it lies above the line through two whole powers on one side of
+    /// p.
+    fn estimate(&mut self, item: Operand, limit: f64) -> Interval {
         if !self.plain {
-            let whole = if self.p < MAX_PLAIN_POWER - 1.0 { self.p.ceil() } else { MAX_PLAIN_POWER - 2.0 };
+            let whole =
+                if self.p < MAX_PLAIN_POWER - 1.0 { self.p.ceil() } else { MAX_PLAIN_POWER - 2.0 };
             let sum = |p| powers(self.level, &self.query, vector::values(item.words), p);
             let (first, second) = (sum(whole as u32), sum(whole as u32 + 1));
-            let low = first.powf(1.0 / self.p) * (second / first).powf(1.0 - whole / self.p) * (1.0 - ROUNDING);
+            let low = first.powf(1.0 / self.p)
+                * (second / first).powf(1.0 - whole / self.p)
+                * (1.0 - ROUNDING);
             if first > 0.0 && low > limit {
                 return Interval::at_least(low);
             }
@@ -168,10 +184,19 @@ impl Probe for LpProbe<'_> {
         Interval::exact(self.distance(item))
     }
 
-    fn floors(&mut self, notes: &[f64], floors: &mut [f32]) -> bool {
-        match self.note {
-            Some(Note::Rounded(rounded)) => rounded.floors(self.packed.note, notes, floors, |distance| distance),
-            Some(Note::Codes(codes)) => codes.floors(vector::values(self.packed.words), notes, floors),
+    fn lower_bounds(&mut self, precomputed_rows: &[f64], lower_bounds: &mut [f32]) -> bool {
+        match self.precomputed {
+            Some(Rounding::Rounded(rounded)) => rounded.lower_bounds(
+                self.packed.precomputed,
+                precomputed_rows,
+                lower_bounds,
+                |distance| distance,
+            ),
+            Some(Rounding::Codes(codes)) => codes.lower_bounds(
+                vector::values(self.packed.words),
+                precomputed_rows,
+                lower_bounds,
+            ),
             None => return false,
         }
         true

@@ -1,7 +1,8 @@
 //! What is a descriptor, and how far apart are two?
 //!
-//! A descriptor is stored as 32-bit *words*. Beside them a space may keep a *note*: a few numbers that depend on its
-//! settings and save work in every comparison, such as a signature's similarity to itself.
+//! A descriptor is stored as 32-bit *words*. Beside them a space may *precompute* a few numbers
+//! that depend on its settings and save work in every comparison, such as a signature's similarity
+//! to itself.
 
 pub mod bytes;
 pub mod cosine;
@@ -36,32 +37,35 @@ pub use signature::Signature;
 
 use crate::error::Result;
 
-/// The share of a 64-bit bound that is given up to cover rounding. The longest sums here err by a hundredth of it.
+/// The share of a 64-bit bound that is given up to cover rounding. The longest sums here err by a
+/// hundredth of it.
 const ROUNDING: f64 = 1e-9;
 
 pub trait Space: Send + Sync {
     /// Checks a descriptor and gives its stored form. The form is part of the data format.
     fn pack(&self, descriptor: Descriptor) -> Result<Vec<u32>>;
 
-    /// The reverse of `pack`. It takes any words without a panic, since restores pass it untrusted ones.
+    /// The reverse of `pack`. It takes any words without a panic, since restores pass it untrusted
+    /// ones.
     fn unpack(&self, words: &[u32]) -> Option<Descriptor>;
 
-    /// Refuses a descriptor that makes no sense beside a `known` one, where the settings alone cannot tell, such as a
-    /// series of another width. A distance between the two exists all the same.
+    /// Refuses a descriptor that makes no sense beside a `known` one, where the settings alone
+    /// cannot tell, such as a series of another width. A distance between the two exists all the
+    /// same.
     fn check_comparable(&self, _known: &[u32], _new: &[u32]) -> Result<()> {
         Ok(())
     }
 
     fn geometry(&self) -> Geometry<'_>;
 
-    fn note_len(&self) -> usize {
+    fn precomputed_len(&self) -> usize {
         0
     }
 
-    fn write_note(&self, _words: &[u32], _note: &mut [f64]) {}
+    fn precompute_into(&self, _words: &[u32], _precomputed: &mut [f64]) {}
 
     /// Prepares to compare `query` with many items.
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a>;
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a>;
 
     /// Maps a reported distance, in increasing order, to the metric that `geometry` describes.
     fn metric(&self, distance: f64) -> f64 {
@@ -70,47 +74,51 @@ pub trait Space: Send + Sync {
 }
 
 impl dyn Space + '_ {
-    pub fn note(&self, words: &[u32]) -> Vec<f64> {
-        let mut note = vec![0.0; self.note_len()];
-        self.write_note(words, &mut note);
-        note
+    pub fn precompute(&self, words: &[u32]) -> Vec<f64> {
+        let mut precomputed = vec![0.0; self.precomputed_len()];
+        self.precompute_into(words, &mut precomputed);
+        precomputed
     }
 
     /// The distance between two packed descriptors, for callers that need only one.
     pub fn distance(&self, a: &[u32], b: &[u32]) -> f64 {
-        let (note_a, note_b) = (self.note(a), self.note(b));
-        self.probe(Noted { words: a, note: &note_a }).distance(Noted { words: b, note: &note_b })
+        let (precomputed_a, precomputed_b) = (self.precompute(a), self.precompute(b));
+        self.probe(Operand { words: a, precomputed: &precomputed_a })
+            .distance(Operand { words: b, precomputed: &precomputed_b })
     }
 }
 
-/// A packed descriptor with its note.
+/// A packed descriptor with what is precomputed for it.
 #[derive(Clone, Copy)]
-pub struct Noted<'a> {
+pub struct Operand<'a> {
     pub words: &'a [u32],
-    pub note: &'a [f64],
+    pub precomputed: &'a [f64],
 }
 
 /// One query, ready to be compared.
 pub trait Probe {
     /// The distance that is reported: finite, not negative, and the same bits on every CPU.
-    fn distance(&mut self, item: Noted) -> f64;
+    fn distance(&mut self, item: Operand) -> f64;
 
-    /// Bounds on `distance`, where those cost less. Once `low` exceeds `limit`, `high` no longer matters.
-    fn estimate(&mut self, item: Noted, _limit: f64) -> Interval {
+    /// Bounds on `distance`, where those cost less. Once `low` exceeds `limit`, `high` no longer
+    /// matters.
+    fn estimate(&mut self, item: Operand, _limit: f64) -> Interval {
         Interval::exact(self.distance(item))
     }
 
     /// A lower bound on `distance` that costs far less than `estimate`, if the space has one.
-    fn floor(&mut self, _item: Noted) -> Option<f64> {
+    fn lower_bound(&mut self, _item: Operand) -> Option<f64> {
         None
     }
 
-    /// Writes such a bound for each of a run of notes, if the notes alone give one and it pays to take them together.
-    fn floors(&mut self, _notes: &[f64], _floors: &mut [f32]) -> bool {
+    /// Writes such a bound for each of a run of precomputed rows, if those alone give one and it
+    /// pays to take them together.
+    fn lower_bounds(&mut self, _precomputed_rows: &[f64], _lower_bounds: &mut [f32]) -> bool {
         false
     }
 
-    /// Roughly how many nanoseconds `estimate` spends on an item like the query. It only guides the choice of plan.
+    /// Roughly how many nanoseconds `estimate` spends on an item like the query. It only guides the
+    /// choice of plan.
     fn effort(&self) -> usize {
         1000
     }
@@ -155,8 +163,9 @@ pub enum Geometry<'a> {
 }
 
 pub trait Hilbert {
-    /// Picks elements whose span should come close to holding the sample, in a form that only `pivots` reads.
-    fn choose_pivots(&self, sample: &[Noted]) -> Vec<f32>;
+    /// Picks elements whose span should come close to holding the sample, in a form that only
+    /// `pivots` reads.
+    fn choose_pivots(&self, sample: &[Operand]) -> Vec<f32>;
 
     fn pivots(&self, chosen: &[f32]) -> Box<dyn Pivots>;
 }
@@ -174,5 +183,5 @@ pub trait Pivots: Send + Sync {
     fn gram(&self) -> Option<Vec<f64>>;
 
     /// Writes ⟨item, pivot⟩ for each pivot, good to 64-bit rounding, and returns ⟨item, item⟩.
-    fn products(&self, item: Noted, out: &mut [f64]) -> f64;
+    fn products(&self, item: Operand, out: &mut [f64]) -> f64;
 }

@@ -8,15 +8,16 @@ use utoipa::ToSchema;
 
 use super::kernel::vector::{dot, squares};
 use super::vector::{self, Axes, Embed};
-use super::{Descriptor, Geometry, Hilbert, Noted, Pivots, Probe, Space, simd};
+use super::{Descriptor, Geometry, Hilbert, Operand, Pivots, Probe, Space, simd};
 use crate::error::{Error, Result};
 
 const MAX_DIMS: usize = 1024;
 const MAX_ENTRY: f64 = 1e24;
-/// How far rounding may have moved an entry from symmetry, and from semi-definiteness, relative to the diagonal.
+/// How far rounding may have moved an entry from symmetry, and from semi-definiteness, relative to
+/// the diagonal.
 const SYMMETRY_SLACK: f64 = 1e-6;
 const DEFINITENESS_SLACK: f64 = 1e-10;
-const EMBED: Embed = |item| item.note.to_vec();
+const EMBED: Embed = |item| item.precomputed.to_vec();
 
 /// The quadratic form distance between vectors: √((x − y)ᵀ A (x − y)).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -32,8 +33,10 @@ impl QfdSettings {
     pub fn build(&self) -> Result<Arc<dyn Space>> {
         vector::check_dims(self.dims, MAX_DIMS)?;
         check(&self.matrix, self.dims)?;
-        let message = "the matrix is not positive semi-definite, so some squared distances would be negative";
-        let factor = factor(&self.matrix).ok_or_else(|| invalid("matrix".into(), message.into()))?;
+        let message =
+            "the matrix is not positive semi-definite, so some squared distances would be negative";
+        let factor =
+            factor(&self.matrix).ok_or_else(|| invalid("matrix".into(), message.into()))?;
         Ok(Arc::new(Qfd { dims: self.dims, factor }))
     }
 }
@@ -44,7 +47,10 @@ fn invalid(field: String, message: String) -> Error {
 
 fn check(matrix: &[Vec<f64>], dims: usize) -> Result<()> {
     if matrix.len() != dims {
-        return Err(invalid("matrix".into(), format!("expected a matrix of {dims} rows, but got {}", matrix.len())));
+        return Err(invalid(
+            "matrix".into(),
+            format!("expected a matrix of {dims} rows, but got {}", matrix.len()),
+        ));
     }
     for (i, row) in matrix.iter().enumerate() {
         if row.len() != dims {
@@ -52,24 +58,31 @@ fn check(matrix: &[Vec<f64>], dims: usize) -> Result<()> {
             return Err(invalid(format!("matrix[{i}]"), message));
         }
         if let Some(j) = row.iter().position(|entry| !(-MAX_ENTRY..=MAX_ENTRY).contains(entry)) {
-            return Err(invalid(format!("matrix[{i}][{j}]"), format!("an entry must be within ±{MAX_ENTRY:e}")));
+            return Err(invalid(
+                format!("matrix[{i}][{j}]"),
+                format!("an entry must be within ±{MAX_ENTRY:e}"),
+            ));
         }
-        let skewed = |j: usize| (row[j] - matrix[j][i]).abs() > SYMMETRY_SLACK * (row[i] * matrix[j][j]).abs().sqrt();
+        let skewed = |j: usize| {
+            (row[j] - matrix[j][i]).abs() > SYMMETRY_SLACK * (row[i] * matrix[j][j]).abs().sqrt()
+        };
         if let Some(j) = (0..i).find(|&j| skewed(j)) {
-            let message = format!("the matrix must be symmetric, but {} mirrors {}", row[j], matrix[j][i]);
+            let message =
+                format!("the matrix must be symmetric, but {} mirrors {}", row[j], matrix[j][i]);
             return Err(invalid(format!("matrix[{i}][{j}]"), message));
         }
     }
     Ok(())
 }
 
-/// The rows of F with FᵀF = A, by Cholesky's method with pivoting. It is written out because a library's blocked
-/// version gives different bits on different CPUs.
+/// The rows of F with FᵀF = A, by Cholesky's method with pivoting. It is written out because a
+/// library's blocked version gives different bits on different CPUs.
 fn factor(matrix: &[Vec<f64>]) -> Option<Vec<Vec<f64>>> {
     let dims = matrix.len();
     let symmetric = |i: usize| (0..dims).map(|j| matrix[i][j].midpoint(matrix[j][i])).collect();
     let mut rest: Vec<Vec<f64>> = (0..dims).map(symmetric).collect();
-    // Each axis is judged against its own diagonal entry, so that axes in very different units are all kept.
+    // Each axis is judged against its own diagonal entry, so that axes in very different units are
+    // all kept.
     let sizes: Vec<f64> = (0..dims).map(|i| matrix[i][i].max(f64::MIN_POSITIVE).sqrt()).collect();
     let share = |rest: &[Vec<f64>], i: usize, j: usize| rest[i][j] / sizes[i] / sizes[j];
     let mut rows = Vec::new();
@@ -89,10 +102,12 @@ fn factor(matrix: &[Vec<f64>]) -> Option<Vec<Vec<f64>>> {
     if rows.is_empty() {
         rows.push(vec![0.0; dims]);
     }
-    (0..dims).all(|i| (0..dims).all(|j| share(&rest, i, j).abs() <= DEFINITENESS_SLACK)).then_some(rows)
+    (0..dims)
+        .all(|i| (0..dims).all(|j| share(&rest, i, j).abs() <= DEFINITENESS_SLACK))
+        .then_some(rows)
 }
 
-/// The note is the mapped vector.
+/// What is precomputed is the mapped vector.
 struct Qfd {
     dims: usize,
     factor: Vec<Vec<f64>>,
@@ -111,22 +126,25 @@ impl Space for Qfd {
         Geometry::Hilbert(self)
     }
 
-    fn note_len(&self) -> usize {
+    fn precomputed_len(&self) -> usize {
         self.factor.len()
     }
 
-    fn write_note(&self, words: &[u32], note: &mut [f64]) {
+    fn precompute_into(&self, words: &[u32], precomputed: &mut [f64]) {
         let (level, values) = (simd::level(), vector::values(words));
-        note.iter_mut().zip(&self.factor).for_each(|(mapped, row)| *mapped = dot(level, row, values));
+        precomputed
+            .iter_mut()
+            .zip(&self.factor)
+            .for_each(|(mapped, row)| *mapped = dot(level, row, values));
     }
 
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
-        Box::new(QfdProbe { level: simd::level(), query: query.note })
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a> {
+        Box::new(QfdProbe { level: simd::level(), query: query.precomputed })
     }
 }
 
 impl Hilbert for Qfd {
-    fn choose_pivots(&self, sample: &[Noted]) -> Vec<f32> {
+    fn choose_pivots(&self, sample: &[Operand]) -> Vec<f32> {
         vector::choose_axes(sample, self.factor.len(), EMBED)
     }
 
@@ -145,7 +163,7 @@ impl Probe for QfdProbe<'_> {
         vector::effort(2 * self.query.len())
     }
 
-    fn distance(&mut self, item: Noted) -> f64 {
-        squares(self.level, self.query, item.note).sqrt()
+    fn distance(&mut self, item: Operand) -> f64 {
+        squares(self.level, self.query, item.precomputed).sqrt()
     }
 }

@@ -1,4 +1,5 @@
-//! The packed form of a series: the numbers in each point (0 for plain numbers), then a run of values for each axis.
+//! The packed form of a series: the numbers in each point (0 for plain numbers), then a run of
+//! values for each axis.
 
 use super::kernel::cloud::Points;
 use super::{Descriptor, Series};
@@ -29,7 +30,9 @@ impl<'a> PackedSeries<'a> {
 
     /// How far apart two matched steps may be. A window widens to the difference in length.
     pub fn window(self, other: PackedSeries, window: Option<usize>) -> usize {
-        window.unwrap_or(usize::MAX).clamp(self.steps.abs_diff(other.steps), self.steps.max(other.steps))
+        window
+            .unwrap_or(usize::MAX)
+            .clamp(self.steps.abs_diff(other.steps), self.steps.max(other.steps))
     }
 }
 
@@ -44,20 +47,26 @@ pub fn pack(descriptor: Descriptor) -> Result<Vec<u32>> {
         return Err(invalid("a series needs at least one step, and a step at least one number"));
     }
     if width > MAX_WIDTH {
-        return Err(Error::too_large(format!("a point may have {MAX_WIDTH} numbers, not {width}")).at("series[0]"));
+        return Err(Error::too_large(format!("a point may have {MAX_WIDTH} numbers, not {width}"))
+            .at("series[0]"));
     }
     let most = MAX_STEPS.min(MAX_NUMBERS / width);
     if points.len() > most {
-        let message = format!("a series of width {width} may have {most} steps, not {}", points.len());
+        let message =
+            format!("a series of width {width} may have {most} steps, not {}", points.len());
         return Err(Error::too_large(message).at("series"));
     }
     for (step, point) in points.iter().enumerate() {
         if point.len() != width {
-            let message = format!("expected a point of {width} numbers, like the first, but got {}", point.len());
+            let message = format!(
+                "expected a point of {width} numbers, like the first, but got {}",
+                point.len()
+            );
             return Err(invalid(message).at(format!("series[{step}]")));
         }
         if let Some(axis) = point.iter().position(|value| !value.is_finite()) {
-            let field = if plain { format!("series[{step}]") } else { format!("series[{step}][{axis}]") };
+            let field =
+                if plain { format!("series[{step}]") } else { format!("series[{step}][{axis}]") };
             return Err(invalid("the number does not fit a 32-bit float").at(field));
         }
     }
@@ -87,7 +96,9 @@ pub fn check_comparable(known: &[u32], new: &[u32]) -> Result<()> {
     if width == expected {
         return Ok(());
     }
-    Err(invalid(format!("expected {expected} numbers at each step, like the other series, but got {width}")))
+    Err(invalid(format!(
+        "expected {expected} numbers at each step, like the other series, but got {width}"
+    )))
 }
 
 fn invalid(message: impl Into<String>) -> Error {

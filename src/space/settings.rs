@@ -24,9 +24,11 @@ use crate::error::Result;
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum SpaceSettings {
     Sqfd(SqfdSettings),
-    /// The Earth Mover's Distance: the least work that moves the lighter total weight, divided by that total.
+    /// The Earth Mover's Distance: the least work that moves the lighter total weight, divided by
+    /// that total.
     Emd(GroundSettings),
-    /// The Proportional Transportation Distance: the least work after dividing each signature by its total weight.
+    /// The Proportional Transportation Distance: the least work after dividing each signature by
+    /// its total weight.
     Ptd(GroundSettings),
     /// The farthest that any centroid is from the other signature.
     Hausdorff(GroundSettings),
@@ -53,7 +55,8 @@ enum Form {
 }
 
 impl SpaceSettings {
-    /// Checks the parameters, fills in those left out, and makes the space. Fields in errors are relative to `space`.
+    /// Checks the parameters, fills in those left out, and makes the space. Fields in errors are
+    /// relative to `space`.
     pub fn build(&mut self) -> Result<Arc<dyn Space>> {
         match self {
             Self::Sqfd(settings) => settings.build(),
@@ -82,7 +85,9 @@ impl SpaceSettings {
     pub fn scales_mut(&mut self) -> Option<&mut Vec<f64>> {
         match self {
             Self::Sqfd(settings) => Some(&mut settings.scales),
-            Self::Emd(settings) | Self::Ptd(settings) | Self::Hausdorff(settings) => Some(&mut settings.scales),
+            Self::Emd(settings) | Self::Ptd(settings) | Self::Hausdorff(settings) => {
+                Some(&mut settings.scales)
+            }
             _ => None,
         }
     }
@@ -90,7 +95,9 @@ impl SpaceSettings {
     fn form(&self) -> Form {
         match self {
             Self::Sqfd(settings) => Form::Signature(settings.dims),
-            Self::Emd(settings) | Self::Ptd(settings) | Self::Hausdorff(settings) => Form::Signature(settings.dims),
+            Self::Emd(settings) | Self::Ptd(settings) | Self::Hausdorff(settings) => {
+                Form::Signature(settings.dims)
+            }
             Self::Lp(settings) => Form::Vector(settings.dims),
             Self::Cosine(settings) => Form::Vector(settings.dims),
             Self::Qfd(settings) => Form::Vector(settings.dims),

@@ -22,7 +22,8 @@ pub struct Signature {
     pub centroids: Vec<Vec<f32>>,
 }
 
-/// A packed signature: its weights, then one run of values for each axis. Centroids are sorted and distinct.
+/// A packed signature: its weights, then one run of values for each axis. Centroids are sorted and
+/// distinct.
 #[derive(Clone, Copy)]
 pub struct PackedSignature<'a> {
     pub weights: &'a [f32],
@@ -50,9 +51,12 @@ impl<'a> PackedSignature<'a> {
 
 /// Checks a signature and packs it, so that equal signatures have equal words whatever their order.
 pub fn pack(descriptor: Descriptor, dims: usize) -> Result<Vec<u32>> {
-    let Descriptor::Signature(signature) = descriptor else { return Err(descriptor.mismatch("signature")) };
+    let Descriptor::Signature(signature) = descriptor else {
+        return Err(descriptor.mismatch("signature"));
+    };
     check(&signature, dims)?;
-    let mut sorted: Vec<_> = signature.centroids.iter().zip(signature.weights.iter().map(|&w| f64::from(w))).collect();
+    let mut sorted: Vec<_> =
+        signature.centroids.iter().zip(signature.weights.iter().map(|&w| f64::from(w))).collect();
     sorted.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
     sorted.dedup_by(|next, kept| {
         let same = next.0 == kept.0;
@@ -60,7 +64,10 @@ pub fn pack(descriptor: Descriptor, dims: usize) -> Result<Vec<u32>> {
         same
     });
     if sorted.iter().any(|&(_, weight)| (weight as f32).is_infinite()) {
-        return Err(invalid("weights", "the weights of equal centroids add up to more than a 32-bit float holds"));
+        return Err(invalid(
+            "weights",
+            "the weights of equal centroids add up to more than a 32-bit float holds",
+        ));
     }
     let mut words = Vec::with_capacity(sorted.len() * (dims + 1));
     words.extend(sorted.iter().map(|&(_, weight)| (weight as f32).to_bits()));
@@ -79,9 +86,11 @@ pub fn unpack(words: &[u32], dims: usize) -> Option<Descriptor> {
     })
 }
 
-/// Checks the `dims` and `scales` of a space over signatures, and fills in scales that were left out.
+/// Checks the `dims` and `scales` of a space over signatures, and fills in scales that were left
+/// out.
 pub fn complete_axes(dims: usize, scales: &mut Vec<f64>) -> Result<()> {
-    let refuse = |field: &str, message: String| Err(Error::invalid("invalid_settings", message).at(field));
+    let refuse =
+        |field: &str, message: String| Err(Error::invalid("invalid_settings", message).at(field));
     if !(1..=MAX_DIMS).contains(&dims) {
         return refuse("dims", format!("dims must be from 1 to {MAX_DIMS}, not {dims}"));
     }
@@ -89,7 +98,10 @@ pub fn complete_axes(dims: usize, scales: &mut Vec<f64>) -> Result<()> {
         *scales = vec![1.0; dims];
     }
     if scales.len() != dims {
-        return refuse("scales", format!("expected {dims} scales, one for each axis, but got {}", scales.len()));
+        return refuse(
+            "scales",
+            format!("expected {dims} scales, one for each axis, but got {}", scales.len()),
+        );
     }
     match scales.iter().position(|scale| !(0.0..=1e12).contains(scale)) {
         Some(axis) => refuse(&format!("scales[{axis}]"), "a scale must be from 0 to 1e12".into()),
@@ -100,14 +112,21 @@ pub fn complete_axes(dims: usize, scales: &mut Vec<f64>) -> Result<()> {
 fn check(Signature { weights, centroids }: &Signature, dims: usize) -> Result<()> {
     let most = MAX_CENTROIDS.min(MAX_NUMBERS / dims);
     if centroids.len() > most {
-        let message = format!("a signature of {dims} dimensions may have {most} centroids, not {}", centroids.len());
+        let message = format!(
+            "a signature of {dims} dimensions may have {most} centroids, not {}",
+            centroids.len()
+        );
         return Err(Error::too_large(message).at("signature.centroids"));
     }
     if centroids.is_empty() {
         return Err(invalid("centroids", "a signature needs at least one centroid"));
     }
     if weights.len() != centroids.len() {
-        let message = format!("expected {} weights, one for each centroid, but got {}", centroids.len(), weights.len());
+        let message = format!(
+            "expected {} weights, one for each centroid, but got {}",
+            centroids.len(),
+            weights.len()
+        );
         return Err(invalid("weights", message));
     }
     if let Some(index) = weights.iter().position(|weight| !(weight.is_finite() && *weight > 0.0)) {
@@ -116,11 +135,15 @@ fn check(Signature { weights, centroids }: &Signature, dims: usize) -> Result<()
     }
     for (index, centroid) in centroids.iter().enumerate() {
         if centroid.len() != dims {
-            let message = format!("expected a centroid of {dims} numbers, but got {}", centroid.len());
+            let message =
+                format!("expected a centroid of {dims} numbers, but got {}", centroid.len());
             return Err(invalid(&format!("centroids[{index}]"), message));
         }
         if let Some(axis) = centroid.iter().position(|value| !value.is_finite()) {
-            return Err(invalid(&format!("centroids[{index}][{axis}]"), "the number does not fit a 32-bit float"));
+            return Err(invalid(
+                &format!("centroids[{index}][{axis}]"),
+                "the number does not fit a 32-bit float",
+            ));
         }
     }
     Ok(())

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use fearless_simd::Level;
 
-/// The level in use: the widest that the CPU has, unless `LOOKALIKE_SIMD` names another that it has.
+/// The level in use: the widest that the CPU has, unless `LOOKALIKE_SIMD` names another that it
+/// has.
 pub fn level() -> Level {
     static LEVEL: LazyLock<Level> = LazyLock::new(|| {
         let wanted = std::env::var("LOOKALIKE_SIMD").unwrap_or_default();
@@ -18,7 +19,11 @@ pub fn available() -> Vec<Level> {
     let widest = Level::new();
     let mut levels = vec![widest];
     #[cfg(target_arch = "x86_64")]
-    levels.extend([widest.as_avx2().map(Level::Avx2), widest.as_sse4_2().map(Level::Sse4_2)].into_iter().flatten());
+    levels.extend(
+        [widest.as_avx2().map(Level::Avx2), widest.as_sse4_2().map(Level::Sse4_2)]
+            .into_iter()
+            .flatten(),
+    );
     levels.push(Level::baseline());
     levels.dedup_by_key(|level| name(*level));
     levels

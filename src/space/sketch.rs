@@ -1,7 +1,9 @@
-//! A note of one number that sums up a text, a set or a tree: 52 bits in its mantissa and a size in its exponent.
+//! One precomputed number that sums up a text, a set or a tree: 52 bits in its mantissa and a size
+//! in its exponent.
 //!
-//! In a sketch of a multiset, elements fall into classes, and a bit says "at least one" or "at least two" of a class.
-//! A bit that only one side has set stands for an element that the other side lacks.
+//! In a sketch of a multiset, elements fall into classes, and a bit says "at least one" or "at
+//! least two" of a class. A bit that only one side has set stands for an element that the other
+//! side lacks.
 
 use fearless_simd::dispatch;
 
@@ -23,11 +25,17 @@ impl Sketch {
     /// Counts to two in each of 26 classes, which keeps the letters a to z apart.
     pub fn of_multiset(elements: &[u32]) -> Self {
         let add = |bits: u64, once: u64| bits | once | (bits & once) << (BITS / 2);
-        Self::new(elements.iter().map(|element| 1 << (element % (BITS / 2))).fold(0, add), elements.len())
+        Self::new(
+            elements.iter().map(|element| 1 << (element % (BITS / 2))).fold(0, add),
+            elements.len(),
+        )
     }
 
     pub fn of_set(elements: &[u32]) -> Self {
-        Self::new(elements.iter().fold(0, |bits, element| bits | 1 << (element % BITS)), elements.len())
+        Self::new(
+            elements.iter().fold(0, |bits, element| bits | 1 << (element % BITS)),
+            elements.len(),
+        )
     }
 
     #[inline(always)]
@@ -47,18 +55,23 @@ impl Sketch {
         left(self, other).min(left(other, self))
     }
 
-    /// The fewest insertions, deletions and replacements that could turn one multiset into the other.
-    /// It depends only on the difference in size, which cutting can only lessen.
+    /// The fewest insertions, deletions and replacements that could turn one multiset into the
+    /// other. It depends only on the difference in size, which cutting can only lessen.
     #[inline(always)]
     pub fn fewest_edits(self, other: Self) -> f32 {
         (self.size().max(other.size()) - self.most_shared(other)) as f32
     }
 
-    /// Writes `bound` between this sketch and each of `notes`.
+    /// Writes `bound` between this sketch and each of `precomputed_rows`.
     #[inline(always)]
-    pub fn bound_each(self, notes: &[f64], floors: &mut [f32], bound: impl Fn(Self, Self) -> f32) -> bool {
+    pub fn bound_each(
+        self,
+        precomputed_rows: &[f64],
+        lower_bounds: &mut [f32],
+        bound: impl Fn(Self, Self) -> f32,
+    ) -> bool {
         dispatch!(simd::level(), _simd => {
-            floors.iter_mut().zip(notes).for_each(|(floor, &note)| *floor = bound(self, Self(note)));
+            lower_bounds.iter_mut().zip(precomputed_rows).for_each(|(lower_bound, &precomputed)| *lower_bound = bound(self, Self(precomputed)));
         });
         true
     }

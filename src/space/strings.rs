@@ -1,11 +1,13 @@
-//! The packed form of a list of strings: their count, a hash of each, the end of each, then their bytes.
+//! The packed form of a list of strings: their count, a hash of each, the end of each, then their
+//! bytes.
 
 use crate::error::{Error, Result};
 
 /// The most bytes in all the strings of one descriptor.
 pub const MAX_BYTES: usize = 1 << 20;
 
-/// Part of the data format. It only spares comparisons of bytes, so a collision changes no distance.
+/// Part of the data format. It only spares comparisons of bytes, so a collision changes no
+/// distance.
 pub fn hash(string: &str) -> u32 {
     crc32fast::hash(string.as_bytes())
 }
@@ -14,7 +16,8 @@ pub fn hash(string: &str) -> u32 {
 pub fn pack(strings: &[&str], field: &str, words: &mut Vec<u32>) -> Result<()> {
     let size: usize = strings.iter().map(|string| string.len()).sum();
     if size > MAX_BYTES {
-        let message = format!("the strings of a {field} may have {MAX_BYTES} bytes in all, not {size}");
+        let message =
+            format!("the strings of a {field} may have {MAX_BYTES} bytes in all, not {size}");
         return Err(Error::too_large(message).at(field));
     }
     words.push(strings.len() as u32);
@@ -25,7 +28,8 @@ pub fn pack(strings: &[&str], field: &str, words: &mut Vec<u32>) -> Result<()> {
     }));
     let start = words.len();
     words.resize(start + size.div_ceil(4), 0);
-    bytemuck::cast_slice_mut(&mut words[start..])[..size].copy_from_slice(strings.concat().as_bytes());
+    bytemuck::cast_slice_mut(&mut words[start..])[..size]
+        .copy_from_slice(strings.concat().as_bytes());
     Ok(())
 }
 

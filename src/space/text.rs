@@ -9,7 +9,10 @@ pub fn pack(descriptor: Descriptor) -> Result<Vec<u32>> {
     let Descriptor::Text(text) = descriptor else { return Err(descriptor.mismatch("text")) };
     let count = text.chars().count();
     if count > MAX_CHARACTERS {
-        return Err(Error::too_large(format!("a text may have {MAX_CHARACTERS} characters, not {count}")).at("text"));
+        return Err(Error::too_large(format!(
+            "a text may have {MAX_CHARACTERS} characters, not {count}"
+        ))
+        .at("text"));
     }
     Ok(text.chars().map(u32::from).collect())
 }

@@ -10,10 +10,11 @@ use utoipa::ToSchema;
 use super::levenshtein::Levenshtein;
 use super::sketch::Sketch;
 use super::tree::{self, PackedTree};
-use super::{Descriptor, Geometry, Interval, Noted, Probe, Space};
+use super::{Descriptor, Geometry, Interval, Operand, Probe, Space};
 use crate::error::Result;
 
-/// The fewest insertions, deletions and relabellings of nodes that turn one ordered tree into the other.
+/// The fewest insertions, deletions and relabellings of nodes that turn one ordered tree into the
+/// other.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TreeEditSettings {}
@@ -24,7 +25,7 @@ impl TreeEditSettings {
     }
 }
 
-/// The note is a sketch of the labels.
+/// What is precomputed is a sketch of the labels.
 struct TreeEdit;
 
 impl Space for TreeEdit {
@@ -40,19 +41,19 @@ impl Space for TreeEdit {
         Geometry::Metric
     }
 
-    fn note_len(&self) -> usize {
+    fn precomputed_len(&self) -> usize {
         1
     }
 
-    fn write_note(&self, words: &[u32], note: &mut [f64]) {
-        note[0] = Sketch::of_multiset(PackedTree::new(words).labels.hashes).0;
+    fn precompute_into(&self, words: &[u32], precomputed: &mut [f64]) {
+        precomputed[0] = Sketch::of_multiset(PackedTree::new(words).labels.hashes).0;
     }
 
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a> {
         let tree = PackedTree::new(query.words);
         let numbers = (0..tree.labels.count()).map(|node| (tree.labels.get(node), node)).collect();
         Box::new(TreeEditProbe {
-            sketch: Sketch(query.note[0]),
+            sketch: Sketch(query.precomputed[0]),
             preorder: Levenshtein::new(tree.labels.hashes),
             postorder: Levenshtein::new(&postorder(tree)),
             root: numbered(tree, &numbers),
@@ -72,7 +73,8 @@ type Numbers<'a> = HashMap<Option<&'a [u8]>, usize>;
 
 fn numbered(tree: PackedTree, numbers: &Numbers) -> Node<usize> {
     tree.fold(&mut |index, children| {
-        let mut node = Node::new(numbers.get(&tree.labels.get(index)).copied().unwrap_or(usize::MAX));
+        let mut node =
+            Node::new(numbers.get(&tree.labels.get(index)).copied().unwrap_or(usize::MAX));
         children.into_iter().for_each(|child| node.add_child(child));
         node
     })
@@ -107,14 +109,15 @@ impl Probe for TreeEditProbe<'_> {
         500 + 20 * (self.sketch.size() as usize).pow(2)
     }
 
-    fn distance(&mut self, item: Noted) -> f64 {
+    fn distance(&mut self, item: Operand) -> f64 {
         let item = numbered(PackedTree::new(item.words), &self.numbers);
         APTED::new(UnitCosts).compute_edit_distance(&self.root, &item).into()
     }
 
-    /// One edit of a tree is one edit of its labels in preorder, and one of its labels in postorder.
-    fn estimate(&mut self, item: Noted, limit: f64) -> Interval {
-        Interval::above(self.floor(item), limit).unwrap_or_else(|| {
+    /// One edit of a tree is one edit of its labels in preorder, and one of its labels in
+    /// postorder.
+    fn estimate(&mut self, item: Operand, limit: f64) -> Interval {
+        Interval::above(self.lower_bound(item), limit).unwrap_or_else(|| {
             let tree = PackedTree::new(item.words);
             let near = self.preorder.within(tree.labels.hashes, limit).is_some()
                 && self.postorder.within(&postorder(tree), limit).is_some();
@@ -122,11 +125,11 @@ impl Probe for TreeEditProbe<'_> {
         })
     }
 
-    fn floor(&mut self, item: Noted) -> Option<f64> {
-        Some(self.sketch.fewest_edits(Sketch(item.note[0])).into())
+    fn lower_bound(&mut self, item: Operand) -> Option<f64> {
+        Some(self.sketch.fewest_edits(Sketch(item.precomputed[0])).into())
     }
 
-    fn floors(&mut self, notes: &[f64], floors: &mut [f32]) -> bool {
-        self.sketch.bound_each(notes, floors, Sketch::fewest_edits)
+    fn lower_bounds(&mut self, precomputed_rows: &[f64], lower_bounds: &mut [f32]) -> bool {
+        self.sketch.bound_each(precomputed_rows, lower_bounds, Sketch::fewest_edits)
     }
 }

@@ -1,7 +1,7 @@
 //! Vectors: their packed form, and their own axes as pivots.
 
 use super::kernel::vector::dot;
-use super::{Descriptor, Noted, Pivots, simd};
+use super::{Descriptor, Operand, Pivots, simd};
 use crate::error::{Error, Result};
 
 pub const MAX_DIMS: usize = 65_536;
@@ -12,16 +12,22 @@ pub fn check_dims(dims: usize, most: usize) -> Result<()> {
     if (1..=most).contains(&dims) {
         return Ok(());
     }
-    Err(Error::invalid("invalid_settings", format!("dims must be from 1 to {most}, not {dims}")).at("dims"))
+    Err(Error::invalid("invalid_settings", format!("dims must be from 1 to {most}, not {dims}"))
+        .at("dims"))
 }
 
 pub fn pack(descriptor: Descriptor, dims: usize) -> Result<Vec<u32>> {
     let Descriptor::Vector(vector) = descriptor else { return Err(descriptor.mismatch("vector")) };
     if vector.len() != dims {
-        return Err(invalid(format!("expected a vector of {dims} numbers, but got {}", vector.len())));
+        return Err(invalid(format!(
+            "expected a vector of {dims} numbers, but got {}",
+            vector.len()
+        )));
     }
     match vector.iter().position(|value| !value.is_finite()) {
-        Some(axis) => Err(invalid("the number does not fit a 32-bit float").at(format!("vector[{axis}]"))),
+        Some(axis) => {
+            Err(invalid("the number does not fit a 32-bit float").at(format!("vector[{axis}]")))
+        }
         None => Ok(bytemuck::cast_vec(vector)),
     }
 }
@@ -48,10 +54,11 @@ pub fn effort(words: usize) -> usize {
 }
 
 /// Maps an item to the coordinates in which its space's metric is Euclidean.
-pub type Embed = fn(Noted) -> Vec<f64>;
+pub type Embed = fn(Operand) -> Vec<f64>;
 
-/// The numbers of the axes along which the sample varies most: all of them, unless there are too many.
-pub fn choose_axes(sample: &[Noted], dims: usize, embed: Embed) -> Vec<f32> {
+/// The numbers of the axes along which the sample varies most: all of them, unless there are too
+/// many.
+pub fn choose_axes(sample: &[Operand], dims: usize, embed: Embed) -> Vec<f32> {
     let mut axes: Vec<_> = (0..dims).collect();
     if dims > MAX_PIVOTS {
         let mut spread = vec![0.0; dims];
@@ -87,7 +94,7 @@ impl Pivots for Axes {
         None
     }
 
-    fn products(&self, item: Noted, out: &mut [f64]) -> f64 {
+    fn products(&self, item: Operand, out: &mut [f64]) -> f64 {
         let coordinates = (self.embed)(item);
         out.iter_mut().zip(&self.chosen).for_each(|(product, &axis)| *product = coordinates[axis]);
         dot(simd::level(), &coordinates, &coordinates)

@@ -1,4 +1,5 @@
-//! The downloadable snapshot: one stream that restores a collection whole. `docs/storage.md` gives the layout.
+//! The downloadable snapshot: one stream that restores a collection whole. `docs/storage.md` gives
+//! the layout.
 
 use std::io::{Read, Write};
 
@@ -23,7 +24,8 @@ const MAX_CHUNK_RECORDS: usize = 4096;
 
 pub struct ArchiveWriter<W: Write> {
     sink: W,
-    /// Runs through the whole stream, so each checksum also vouches for the order of the frames before it.
+    /// Runs through the whole stream, so each checksum also vouches for the order of the frames
+    /// before it.
     checksum: Hasher,
     chunk: Vec<u8>,
     chunk_records: usize,
@@ -48,7 +50,8 @@ impl<W: Write> ArchiveWriter<W> {
             }
             self.last_id.clone_from(&item.id);
             self.chunk.push(u8::from(thumbnail.is_some()));
-            let fields = [item.id.as_bytes(), bytemuck::cast_slice(&item.words), item.metadata.as_bytes()];
+            let fields =
+                [item.id.as_bytes(), bytemuck::cast_slice(&item.words), item.metadata.as_bytes()];
             for field in fields.into_iter().chain(thumbnail.as_deref()) {
                 self.chunk.extend_from_slice(&(field.len() as u32).to_le_bytes());
                 self.chunk.extend_from_slice(field);
@@ -77,7 +80,9 @@ impl<W: Write> ArchiveWriter<W> {
 
     fn frame(&mut self, kind: u8, payload: &[u8]) -> Result<()> {
         if payload.len() > MAX_FRAME_BYTES {
-            return Err(Error::too_large(format!("a part of a snapshot is limited to {MAX_FRAME_BYTES} bytes")));
+            return Err(Error::too_large(format!(
+                "a part of a snapshot is limited to {MAX_FRAME_BYTES} bytes"
+            )));
         }
         self.seal(&[&[kind], &(payload.len() as u32).to_le_bytes(), payload])
     }
@@ -128,7 +133,8 @@ impl<R: Read> ArchiveReader<R> {
         &self.settings
     }
 
-    /// The next records, in strictly ascending order of id. `None` only after a valid end with nothing behind it.
+    /// The next records, in strictly ascending order of id. `None` only after a valid end with
+    /// nothing behind it.
     pub fn next_chunk(&mut self) -> Result<Option<Vec<Record>>> {
         if let Some(outcome) = &self.outcome {
             return outcome.clone().map(|()| None);
@@ -145,7 +151,9 @@ impl<R: Read> ArchiveReader<R> {
     fn read_chunk(&mut self) -> Result<Option<Vec<Record>>> {
         match self.frame()? {
             (RECORDS, payload) if !payload.is_empty() => self.records(&payload).map(Some),
-            (END, payload) if payload != self.count.to_le_bytes() => Err(damaged("its count of items is wrong")),
+            (END, payload) if payload != self.count.to_le_bytes() => {
+                Err(damaged("its count of items is wrong"))
+            }
             (END, _) if self.up_to(1)?.is_empty() => Ok(None),
             (END, _) => Err(damaged("there are bytes after its end")),
             _ => Err(damaged("it has a part of an unknown kind")),
@@ -155,7 +163,8 @@ impl<R: Read> ArchiveReader<R> {
     fn records(&mut self, mut rest: &[u8]) -> Result<Vec<Record>> {
         let mut records = Vec::new();
         while let Some(&flag) = rest.split_off_first() {
-            let (id, words, metadata) = (text(field(&mut rest)?)?, field(&mut rest)?, text(field(&mut rest)?)?);
+            let (id, words, metadata) =
+                (text(field(&mut rest)?)?, field(&mut rest)?, text(field(&mut rest)?)?);
             if flag > 1 || words.len() % 4 != 0 || records.len() == MAX_CHUNK_RECORDS {
                 return Err(malformed());
             }
@@ -164,8 +173,10 @@ impl<R: Read> ArchiveReader<R> {
             }
             self.last_id.clone_from(&id);
             let has_thumbnail = flag == 1;
-            let thumbnail = has_thumbnail.then(|| field(&mut rest).map(Bytes::copy_from_slice)).transpose()?;
-            let item = Item { id, words: bytemuck::pod_collect_to_vec(words), metadata, has_thumbnail };
+            let thumbnail =
+                has_thumbnail.then(|| field(&mut rest).map(Bytes::copy_from_slice)).transpose()?;
+            let item =
+                Item { id, words: bytemuck::pod_collect_to_vec(words), metadata, has_thumbnail };
             records.push(Record { item, thumbnail });
         }
         self.count += records.len() as u64;

@@ -46,13 +46,15 @@ pub trait Backend: Send + Sync {
 
 #[async_trait]
 pub trait Connection: Send {
-    /// Runs one statement with values for `$1`, `$2` and so on, or without values any number, in one round trip.
+    /// Runs one statement with values for `$1`, `$2` and so on, or without values any number, in
+    /// one round trip.
     async fn run(&mut self, sql: &str, values: &[Value<'_>]) -> Result<Vec<Row>>;
 
     /// Runs a statement in which `{rows}` stands for a table of `values`, `width` to a row.
     async fn run_batch(&mut self, sql: &str, width: usize, values: &[Value<'_>]) -> Result<()>;
 
-    /// Ends any transaction, also after a cancelled statement. Returns whether the connection is fit for reuse.
+    /// Ends any transaction, also after a cancelled statement. Returns whether the connection is
+    /// fit for reuse.
     async fn reset(&mut self) -> bool;
 
     /// Housekeeping between write transactions.
@@ -102,7 +104,10 @@ pub enum Row {
 }
 
 impl Row {
-    pub fn get<'r, T: Decode<'r, Sqlite> + Decode<'r, Postgres>>(&'r self, column: usize) -> Result<T> {
+    pub fn get<'r, T: Decode<'r, Sqlite> + Decode<'r, Postgres>>(
+        &'r self,
+        column: usize,
+    ) -> Result<T> {
         match self {
             Self::Sqlite(row) => row.try_get_unchecked(column),
             Self::Postgres(row) => row.try_get_unchecked(column),
@@ -111,7 +116,8 @@ impl Row {
     }
 }
 
-/// The script that takes a schema from version `found` to the newest. Empty when it is there already.
+/// The script that takes a schema from version `found` to the newest. Empty when it is there
+/// already.
 pub fn pending_migrations(migrations: &[&str], found: i64) -> Result<String> {
     let pending = usize::try_from(found).ok().and_then(|found| migrations.get(found..));
     pending.map(<[&str]>::concat).ok_or_else(|| {

@@ -9,27 +9,29 @@ use uuid::Uuid;
 
 use super::backend::Backend;
 use super::backend::Value::{Int, Text};
-use super::pool::{Lease, Pool};
+use super::pool::{ConnectionPool, Lease};
 use super::read::{self, HEAD};
 use super::tidy::Tidy;
 use super::write::{self, fresh_token, patiently, unix_seconds};
 use super::{Head, Position, Record, Store, Transaction, Update};
 use crate::error::{Error, Kind, Result};
 
-const UNNAME: &str = "UPDATE collections SET name = NULL, state = 'dropped' WHERE name = $1 RETURNING slot";
+const UNNAME: &str =
+    "UPDATE collections SET name = NULL, state = 'dropped' WHERE name = $1 RETURNING slot";
 
-/// Each kind of work has its own connections, so a writer can always catch up and a slow download holds up neither.
+/// Each kind of work has its own connections, so a writer can always catch up and a slow download
+/// holds up neither.
 pub struct Database {
     backend: Arc<dyn Backend>,
-    reads: Arc<Pool>,
-    updates: Arc<Pool>,
-    dumps: Arc<Pool>,
-    writes: Arc<Pool>,
+    reads: Arc<ConnectionPool>,
+    updates: Arc<ConnectionPool>,
+    dumps: Arc<ConnectionPool>,
+    writes: Arc<ConnectionPool>,
 }
 
 impl Database {
     pub fn new(backend: Arc<dyn Backend>, writers: u32) -> Self {
-        let pool = |size| Pool::new(backend.clone(), size);
+        let pool = |size| ConnectionPool::new(backend.clone(), size);
         Self { reads: pool(6), updates: pool(4), dumps: pool(2), writes: pool(writers), backend }
     }
 
@@ -37,7 +39,7 @@ impl Database {
         Ok(self.writes.begin(&self.backend.begin_exclusive(&format!("name {name}"))).await?.0)
     }
 
-    fn pools(&self) -> [&Pool; 4] {
+    fn pools(&self) -> [&ConnectionPool; 4] {
         [&self.dumps, &self.updates, &self.reads, &self.writes]
     }
 }
@@ -48,10 +50,18 @@ fn select_named() -> String {
 
 async fn insert_staged(lease: &mut Lease, settings: &str) -> Result<Head> {
     let (uuid, token) = (Uuid::new_v4(), fresh_token());
-    let sql = "INSERT INTO collections (uuid, state, version, token, touched, had_thumbnails, settings)
+    let sql =
+        "INSERT INTO collections (uuid, state, version, token, touched, had_thumbnails, settings)
         VALUES ($1, 'staged', 0, $2, $3, 0, $4)";
-    lease.run(sql, &[Text(&uuid.to_string()), Int(token), Int(unix_seconds()), Text(settings)]).await?;
-    Ok(Head { name: String::new(), uuid, settings: settings.to_owned(), position: Position { version: 0, token } })
+    lease
+        .run(sql, &[Text(&uuid.to_string()), Int(token), Int(unix_seconds()), Text(settings)])
+        .await?;
+    Ok(Head {
+        name: String::new(),
+        uuid,
+        settings: settings.to_owned(),
+        position: Position { version: 0, token },
+    })
 }
 
 async fn name_staged(lease: &mut Lease, uuid: Uuid, name: &str) -> Result<()> {
@@ -117,7 +127,10 @@ impl Store for Database {
         read::thumbnail(&self.reads, uuid, id).await
     }
 
-    async fn dump(&self, uuid: Uuid) -> Result<Option<(Head, BoxStream<'static, Result<Vec<Record>>>)>> {
+    async fn dump(
+        &self,
+        uuid: Uuid,
+    ) -> Result<Option<(Head, BoxStream<'static, Result<Vec<Record>>>)>> {
         read::dump(&self.dumps, uuid).await
     }
 
@@ -145,7 +158,8 @@ impl Store for Database {
     async fn discard(&self, uuid: Uuid) -> Result<()> {
         patiently(|| async {
             let (mut lease, _) = self.writes.begin(self.backend.dialect().begin_write).await?;
-            let sql = "UPDATE collections SET state = 'dropped' WHERE uuid = $1 AND state = 'staged'";
+            let sql =
+                "UPDATE collections SET state = 'dropped' WHERE uuid = $1 AND state = 'staged'";
             lease.run(sql, &[Text(&uuid.to_string())]).await?;
             lease.finish("COMMIT").await
         })

@@ -1,6 +1,8 @@
-//! A collection's snapshot folder: immutable, checksummed files, and one manifest that is replaced atomically.
+//! A collection's snapshot folder: immutable, checksummed files, and one manifest that is replaced
+//! atomically.
 //!
-//! A file is its payload, a CRC-32 for each 4 MiB of that, the payload's length, and a magic string.
+//! A file is its payload, a CRC-32 for each 4 MiB of that, the payload's length, and a magic
+//! string.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -45,14 +47,20 @@ impl Folder {
         Self { path, used: Mutex::default(), kept: Mutex::default() }
     }
 
-    /// Makes a blob of about `size` bytes. Large ones are mapped from a file, so the kernel can evict them.
+    /// Makes a blob of about `size` bytes. Large ones are mapped from a file, so the kernel can
+    /// evict them.
     pub fn create(&self, extension: &str, size: usize, fill: Fill) -> io::Result<Blob> {
         if size < SPILL {
             return self.create_in_memory(extension, fill);
         }
         let name = self.claim(&format!("{}.{extension}", uuid::Uuid::new_v4().simple()));
         let (file, len) = self.write(&name, fill)?;
-        Ok(Blob { name, bytes: map(&file)?.slice(..len), written: true.into(), synced: false.into() })
+        Ok(Blob {
+            name,
+            bytes: map(&file)?.slice(..len),
+            written: true.into(),
+            synced: false.into(),
+        })
     }
 
     pub fn create_in_memory(&self, extension: &str, fill: Fill) -> io::Result<Blob> {
@@ -68,7 +76,12 @@ impl Folder {
         let bytes = map(&File::open(self.path.join(name))?)?;
         let len = verify(&bytes).ok_or_else(damaged)?;
         self.kept.lock().insert(name.to_owned());
-        Ok(Blob { name: self.claim(name), bytes: bytes.slice(..len), written: true.into(), synced: true.into() })
+        Ok(Blob {
+            name: self.claim(name),
+            bytes: bytes.slice(..len),
+            written: true.into(),
+            synced: true.into(),
+        })
     }
 
     pub fn manifest(&self) -> io::Result<Bytes> {
@@ -101,7 +114,8 @@ impl Folder {
     /// Deletes the files that neither memory nor the manifest needs.
     pub fn sweep(&self) {
         let kept = self.kept.lock();
-        // Listing comes first: a file is claimed before it exists, so every listed one in use has its claim by then.
+        // Listing comes first: a file is claimed before it exists, so every listed one in use has
+        // its claim by then.
         let files: Vec<_> = fs::read_dir(&self.path).into_iter().flatten().flatten().collect();
         let used: HashSet<Arc<str>> = self.used.lock().iter().filter_map(Weak::upgrade).collect();
         for file in files {
@@ -124,16 +138,21 @@ impl Folder {
         name
     }
 
-    /// Returns the file and the length of its payload. A file that fails is removed, to give back its room.
+    /// Returns the file and the length of its payload. A file that fails is removed, to give back
+    /// its room.
     fn write(&self, name: &str, fill: Fill) -> io::Result<(File, usize)> {
         fs::create_dir_all(&self.path)?;
         let path = self.path.join(name);
-        let file = File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
+        let file =
+            File::options().read(true).write(true).create(true).truncate(true).open(&path)?;
         let write = || {
-            let mut buffered = BufWriter::with_capacity(1 << 20, Summing { file: &file, len: 0, sums: vec![] });
+            let mut buffered =
+                BufWriter::with_capacity(1 << 20, Summing { file: &file, len: 0, sums: vec![] });
             fill(&mut buffered)?;
             let Summing { mut file, len, sums } = buffered.into_inner()?;
-            file.write_all(&[bytemuck::cast_slice(&sums), &(len as u64).to_le_bytes(), MAGIC].concat())?;
+            file.write_all(
+                &[bytemuck::cast_slice(&sums), &(len as u64).to_le_bytes(), MAGIC].concat(),
+            )?;
             Ok(len)
         };
         let len = write().inspect_err(|_: &io::Error| drop(fs::remove_file(&path)))?;
@@ -176,6 +195,7 @@ fn verify(file: &[u8]) -> Option<usize> {
 }
 
 fn map(file: &File) -> io::Result<Bytes> {
-    // SAFETY: a file is never written again once it is mapped, and the data folder's lock keeps other servers out.
+    // SAFETY: a file is never written again once it is mapped, and the data folder's lock keeps
+    // other servers out.
     Ok(Bytes::from_owner(unsafe { memmap2::MmapOptions::new().populate().map(file)? }))
 }

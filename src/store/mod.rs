@@ -1,7 +1,7 @@
 //! What has been promised? The database is the record; everything else can be rebuilt from it.
 //!
-//! Each collection has a log. A commit raises its version by one and draws a fresh token, so that a position names
-//! one history even after the database has been restored from a backup.
+//! Each collection has a log. A commit raises its version by one and draws a fresh token, so that a
+//! position names one history even after the database has been restored from a backup.
 
 pub mod archive;
 mod backend;
@@ -74,14 +74,16 @@ pub struct Changes {
     pub settings: Option<String>,
 }
 
-/// One step of catching up. The steps of one call come from one consistent view, in the order of the variants.
+/// One step of catching up. The steps of one call come from one consistent view, in the order of
+/// the variants.
 #[derive(Debug)]
 pub enum Update {
     /// `reset`: the reader's position is not in this log, so what follows is the whole collection.
     Begin { head: Head, reset: bool },
     /// Ids removed since the position. One that was stored again also appears in `Items`.
     Removed(Vec<String>),
-    /// A bounded chunk of the items stored or edited since the position, each id once, in any order.
+    /// A bounded chunk of the items stored or edited since the position, each id once, in any
+    /// order.
     Items(Vec<Item>),
 }
 
@@ -90,7 +92,8 @@ pub trait Store: Send + Sync {
     /// Whether other processes may write to this database too.
     fn is_shared(&self) -> bool;
 
-    /// Resolves when another process may have committed. It is only a hint, so callers poll as well.
+    /// Resolves when another process may have committed. It is only a hint, so callers poll as
+    /// well.
     async fn changed(&self);
 
     /// Every collection, in byte order of name.
@@ -98,39 +101,48 @@ pub trait Store: Send + Sync {
 
     async fn head(&self, name: &str) -> Result<Option<Head>>;
 
-    /// Creates an empty collection unless the name is taken. Returns the head, and whether it is new.
+    /// Creates an empty collection unless the name is taken. Returns the head, and whether it is
+    /// new.
     async fn create(&self, name: &str, settings: &str) -> Result<(Head, bool)>;
 
     /// Returns whether there was such a collection.
     async fn drop_collection(&self, name: &str) -> Result<bool>;
 
-    /// Locks a collection against every other writer. `None` when it is gone. SQLite has one writer in all, so
-    /// the holder must not wait for any other write.
+    /// Locks a collection against every other writer. `None` when it is gone. SQLite has one writer
+    /// in all, so the holder must not wait for any other write.
     async fn begin(&self, uuid: Uuid) -> Result<Option<Box<dyn Transaction>>>;
 
-    /// What changed after `since`, or everything. The stream is empty when the collection is gone. It must not wait
-    /// for a `Transaction`, whose holder may be the caller.
+    /// What changed after `since`, or everything. The stream is empty when the collection is gone.
+    /// It must not wait for a `Transaction`, whose holder may be the caller.
     fn updates(&self, uuid: Uuid, since: Option<Position>) -> BoxStream<'static, Result<Update>>;
 
     async fn thumbnail(&self, uuid: Uuid, id: &str) -> Result<Option<Bytes>>;
 
-    /// The head and every record in byte order of id, in bounded chunks from one consistent view. Read it promptly.
-    async fn dump(&self, uuid: Uuid) -> Result<Option<(Head, BoxStream<'static, Result<Vec<Record>>>)>>;
+    /// The head and every record in byte order of id, in bounded chunks from one consistent view.
+    /// Read it promptly.
+    async fn dump(
+        &self,
+        uuid: Uuid,
+    ) -> Result<Option<(Head, BoxStream<'static, Result<Vec<Record>>>)>>;
 
-    /// The next bounded chunk of records in byte order of id, holding nothing open. Empty at the end, and an
-    /// error once the collection is gone, so that an export is never cut short unnoticed.
+    /// The next bounded chunk of records in byte order of id, holding nothing open. Empty at the
+    /// end, and an error once the collection is gone, so that an export is never cut short
+    /// unnoticed.
     async fn records_after(&self, uuid: Uuid, after: &str) -> Result<Vec<Record>>;
 
-    /// Creates a collection with no name, which takes commits but is not listed. `tidy` removes abandoned ones.
+    /// Creates a collection with no name, which takes commits but is not listed. `tidy` removes
+    /// abandoned ones.
     async fn stage(&self, settings: &str) -> Result<Uuid>;
 
-    /// Gives a staged collection its name, replacing any namesake at once. Returns whether the name was free.
+    /// Gives a staged collection its name, replacing any namesake at once. Returns whether the name
+    /// was free.
     async fn publish(&self, uuid: Uuid, name: &str) -> Result<bool>;
 
     /// Deletes a staged collection.
     async fn discard(&self, uuid: Uuid) -> Result<()>;
 
-    /// Prunes old log entries and reclaims what dropped and abandoned collections held, in short transactions.
+    /// Prunes old log entries and reclaims what dropped and abandoned collections held, in short
+    /// transactions.
     async fn tidy(&self) -> Result<()>;
 
     async fn close(&self);

@@ -1,4 +1,5 @@
-//! Queries whose answers are bounded in both rows and bytes, since one item may be a million times another.
+//! Queries whose answers are bounded in both rows and bytes, since one item may be a million times
+//! another.
 
 use super::backend::Row;
 use crate::error::Result;
@@ -19,7 +20,8 @@ pub struct Page<'a> {
 }
 
 impl Page<'_> {
-    /// Selects `columns` from the first page. Lengths are read from row headers, so measuring first costs little.
+    /// Selects `columns` from the first page. Lengths are read from row headers, so measuring first
+    /// costs little.
     pub fn select(&self, columns: &str) -> String {
         let Self { source, order, size } = self;
         format!(

@@ -1,7 +1,7 @@
 //! A fair queue for connections, which takes one back only when it is outside a transaction.
 //!
-//! sqlx's own pool pings on every release with no deadline: that doubles the round trips of a read, and a silent
-//! server would keep every slot for as long as TCP takes to give up.
+//! sqlx's own pool pings on every release with no deadline: that doubles the round trips of a read,
+//! and a silent server would keep every slot for as long as TCP takes to give up.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,7 @@ const CLOSE_PATIENCE: Duration = Duration::from_secs(2);
 /// About the most that one statement carries.
 const BATCH_BYTES: usize = 2 << 20;
 
-pub struct Pool {
+pub struct ConnectionPool {
     pub backend: Arc<dyn Backend>,
     size: u32,
     slots: Arc<Semaphore>,
@@ -26,7 +26,7 @@ pub struct Pool {
     outage: Notify,
 }
 
-impl Pool {
+impl ConnectionPool {
     pub fn new(backend: Arc<dyn Backend>, size: u32) -> Arc<Self> {
         let slots = Arc::new(Semaphore::new(size as usize));
         Arc::new(Self { backend, size, slots, idle: Mutex::default(), outage: Notify::new() })
@@ -50,7 +50,8 @@ impl Pool {
             () = self.outage.notified() => return Err(Error::unavailable(UNREACHABLE, "the database is not answering")),
             slot = self.slots.clone().acquire_owned() => slot,
         };
-        let slot = slot.map_err(|_| Error::unavailable(UNREACHABLE, "the database has been closed"))?;
+        let slot =
+            slot.map_err(|_| Error::unavailable(UNREACHABLE, "the database has been closed"))?;
         let connection = self.idle.lock().pop();
         let mut lease = Lease { pool: self.clone(), connection, slot: Some(slot), settled: false };
         if lease.connection.is_some() {
@@ -60,7 +61,8 @@ impl Pool {
                 outcome => return outcome.map(|rows| (lease, rows)),
             }
         }
-        lease.connection = Some(self.backend.connect().await.inspect_err(|_| self.outage.notify_waiters())?);
+        lease.connection =
+            Some(self.backend.connect().await.inspect_err(|_| self.outage.notify_waiters())?);
         let rows = lease.run(sql, values).await?;
         Ok((lease, rows))
     }
@@ -90,7 +92,7 @@ impl Pool {
 
 /// A connection inside a transaction. Dropping it, even in the middle of a statement, rolls back.
 pub struct Lease {
-    pool: Arc<Pool>,
+    pool: Arc<ConnectionPool>,
     connection: Option<Box<dyn Connection>>,
     slot: Option<OwnedSemaphorePermit>,
     /// Known to be outside a transaction.
@@ -103,7 +105,9 @@ impl Lease {
     }
 
     pub fn connection(&mut self) -> Result<&mut Box<dyn Connection>> {
-        self.connection.as_mut().ok_or_else(|| Error::unavailable(UNREACHABLE, "the database connection was lost"))
+        self.connection
+            .as_mut()
+            .ok_or_else(|| Error::unavailable(UNREACHABLE, "the database connection was lost"))
     }
 
     pub async fn run(&mut self, sql: &str, values: &[Value<'_>]) -> Result<Vec<Row>> {
@@ -111,8 +115,13 @@ impl Lease {
         outcome.inspect_err(|error| self.note(error))
     }
 
-    /// Runs `sql` over `rows` (see [`Connection::run_batch`]), in as many statements as their size calls for.
-    pub async fn run_batch<const WIDTH: usize>(&mut self, sql: &str, mut rows: &[[Value<'_>; WIDTH]]) -> Result<()> {
+    /// Runs `sql` over `rows` (see [`Connection::run_batch`]), in as many statements as their size
+    /// calls for.
+    pub async fn run_batch<const WIDTH: usize>(
+        &mut self,
+        sql: &str,
+        mut rows: &[[Value<'_>; WIDTH]],
+    ) -> Result<()> {
         while !rows.is_empty() {
             let mut bytes = 0;
             let last = rows.iter().position(|row| {

@@ -1,4 +1,5 @@
-//! The shared back end. Every exchange has a deadline, and the server frees the locks of a replica that falls silent.
+//! The shared back end. Every exchange has a deadline, and the server frees the locks of a replica
+//! that falls silent.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +14,9 @@ use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
 use super::Store;
-use super::backend::{BUSY, Backend, Connection, Dialect, Row, SILENT, UNREACHABLE, Value, bind, pending_migrations};
+use super::backend::{
+    BUSY, Backend, Connection, Dialect, Row, SILENT, UNREACHABLE, Value, bind, pending_migrations,
+};
 use super::database::Database;
 use super::write::patiently;
 use crate::error::{Error, Kind, Result};
@@ -30,8 +33,8 @@ const DIALECT: Dialect = Dialect {
     row_address: "ctid",
 };
 
-/// Every query here is meant to walk an index. The planner is held to that, because its statistics lag far behind
-/// a bulk import.
+/// Every query here is meant to walk an index. The planner is held to that, because its statistics
+/// lag far behind a bulk import.
 const SESSION: &str = "
     SET lock_timeout = '2s'; SET statement_timeout = '60s'; SET idle_in_transaction_session_timeout = '8s';
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
@@ -43,15 +46,18 @@ const SESSION: &str = "
 const DEADLINE: Duration = Duration::from_secs(5);
 const WRITERS: u32 = 8;
 const CHANNEL: &str = "lookalike";
-const URL_PARAMETERS: &str =
-    "sslmode sslrootcert sslcert sslkey host hostaddr port dbname user password application_name options";
+const URL_PARAMETERS: &str = "sslmode sslrootcert sslcert sslkey host hostaddr port dbname user password application_name options";
 
-/// Connects to a `postgres://` URL, creating or migrating the schema as needed. A server that is out of reach is no
-/// error yet: that is then done by the first connection that succeeds.
+/// Connects to a `postgres://` URL, creating or migrating the schema as needed. A server that is
+/// out of reach is no error yet: that is then done by the first connection that succeeds.
 pub async fn open_postgres(url: &str) -> Result<Arc<dyn Store>> {
     let options = parse_url(url)?;
     let (origin, changes) = (Uuid::new_v4().to_string(), Arc::new(Notify::new()));
-    let listener = AbortOnDropHandle::new(tokio::spawn(listen(options.clone(), origin.clone(), changes.clone())));
+    let listener = AbortOnDropHandle::new(tokio::spawn(listen(
+        options.clone(),
+        origin.clone(),
+        changes.clone(),
+    )));
     let server = Server { options, origin, changes, listener, migrated: OnceCell::new() };
     let database = Database::new(Arc::new(server), WRITERS);
     match patiently(|| database.heads()).await {
@@ -60,44 +66,61 @@ pub async fn open_postgres(url: &str) -> Result<Arc<dyn Store>> {
     }
 }
 
-/// No part of the URL reaches a message, since a password with a stray `/` or `?` can end up in any of them.
+/// No part of the URL reaches a message, since a password with a stray `/` or `?` can end up in any
+/// of them.
 fn parse_url(url: &str) -> Result<PgConnectOptions> {
     let invalid = || {
         let message = "the database URL must look like postgres://user:password@host:5432/database?sslmode=require, \
                        with special characters percent-encoded";
         Error::invalid("invalid_database_url", message)
     };
-    let url =
-        Url::parse(url).ok().filter(|url| matches!(url.scheme(), "postgres" | "postgresql")).ok_or_else(invalid)?;
+    let url = Url::parse(url)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "postgres" | "postgresql"))
+        .ok_or_else(invalid)?;
     // sqlx would log the others with their values.
-    let (known, unknown): (Vec<_>, Vec<_>) = url
-        .query_pairs()
-        .partition(|(key, _)| URL_PARAMETERS.split(' ').any(|known| known == key.replace("ssl-", "ssl")));
+    let (known, unknown): (Vec<_>, Vec<_>) = url.query_pairs().partition(|(key, _)| {
+        URL_PARAMETERS.split(' ').any(|known| known == key.replace("ssl-", "ssl"))
+    });
     if !unknown.is_empty() {
         tracing::warn!("ignoring parameters of the database URL other than: {URL_PARAMETERS}");
     }
     let mut cleaned = url.clone();
     cleaned.query_pairs_mut().clear().extend_pairs(known);
-    let options = PgConnectOptions::from_url(&cleaned).map_err(|_| invalid())?.disable_statement_logging();
-    Ok(if options.get_application_name().is_some() { options } else { options.application_name("lookalike") })
+    let options =
+        PgConnectOptions::from_url(&cleaned).map_err(|_| invalid())?.disable_statement_logging();
+    Ok(if options.get_application_name().is_some() {
+        options
+    } else {
+        options.application_name("lookalike")
+    })
 }
 
 async fn migrate(server: &Server, session: &mut Session) -> Result<()> {
     session.run(&server.begin_exclusive("migration"), &[]).await?;
-    let sql = "SELECT current_setting('server_encoding'), to_regclass('lookalike_schema') IS NOT NULL";
+    let sql =
+        "SELECT current_setting('server_encoding'), to_regclass('lookalike_schema') IS NOT NULL";
     let facts = session.run(sql, &[]).await?.remove(0);
     let encoding: &str = facts.get(0)?;
     if !matches!(encoding, "UTF8" | "SQL_ASCII") {
-        let message = format!("the database's encoding is {encoding}; create it with ENCODING 'UTF8'");
+        let message =
+            format!("the database's encoding is {encoding}; create it with ENCODING 'UTF8'");
         return Err(Error::invalid("invalid_database", message));
     }
     if !facts.get::<bool>(1)? {
         session.run("CREATE TABLE lookalike_schema (version bigint PRIMARY KEY)", &[]).await?;
     }
-    let found = session.run("SELECT coalesce(max(version), 0) FROM lookalike_schema", &[]).await?[0].get(0)?;
+    let found = session.run("SELECT coalesce(max(version), 0) FROM lookalike_schema", &[]).await?
+        [0]
+    .get(0)?;
     let script = pending_migrations(&MIGRATIONS, found)?;
     if !script.is_empty() {
-        session.run(&format!("{script} INSERT INTO lookalike_schema VALUES ({})", MIGRATIONS.len()), &[]).await?;
+        session
+            .run(
+                &format!("{script} INSERT INTO lookalike_schema VALUES ({})", MIGRATIONS.len()),
+                &[],
+            )
+            .await?;
     }
     session.run("COMMIT", &[]).await.map(drop)
 }
@@ -117,14 +140,19 @@ async fn listen(options: PgConnectOptions, origin: String, changes: Arc<Notify>)
             // Anything may have happened while nobody was listening.
             wake();
             loop {
-                match timeout(DEADLINE, listener.try_recv()).await.map(|received| received.map_err(translate)) {
+                match timeout(DEADLINE, listener.try_recv())
+                    .await
+                    .map(|received| received.map_err(translate))
+                {
                     Ok(received) => match received? {
                         Some(notification) if notification.payload() == origin => {}
                         Some(_) => wake(),
                         None => return Ok::<_, Error>(()),
                     },
                     // Only a question tells a quiet connection from a dead one.
-                    Err(_) => within(DEADLINE, sqlx::raw_sql("SELECT 1").execute(&mut listener)).await.map(drop)?,
+                    Err(_) => within(DEADLINE, sqlx::raw_sql("SELECT 1").execute(&mut listener))
+                        .await
+                        .map(drop)?,
                 }
             }
         };
@@ -205,9 +233,12 @@ impl Connection for Session {
     }
 
     async fn run_batch(&mut self, sql: &str, width: usize, values: &[Value<'_>]) -> Result<()> {
-        // In the select list, unlike in FROM, unnest does not copy its rows to a temporary table first.
+        // In the select list, unlike in FROM, unnest does not copy its rows to a temporary table
+        // first.
         let columns: Vec<_> = (1..=width).map(|column| format!("unnest(${column})")).collect();
-        let mut query = sqlx::query(AssertSqlSafe(sql.replace("{rows}", &format!("SELECT {}", columns.join(", ")))));
+        let mut query = sqlx::query(AssertSqlSafe(
+            sql.replace("{rows}", &format!("SELECT {}", columns.join(", "))),
+        ));
         for column in 0..width {
             let (mut ints, mut texts, mut blobs) = (Vec::new(), Vec::new(), Vec::new());
             for value in values[column..].iter().step_by(width) {
@@ -244,21 +275,30 @@ impl Connection for Session {
     }
 }
 
-async fn within<T>(deadline: Duration, exchange: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-    let silent = |_| Error::unavailable(SILENT, format!("PostgreSQL did not answer in {} s", deadline.as_secs()));
+async fn within<T>(
+    deadline: Duration,
+    exchange: impl Future<Output = sqlx::Result<T>>,
+) -> Result<T> {
+    let silent = |_| {
+        Error::unavailable(SILENT, format!("PostgreSQL did not answer in {} s", deadline.as_secs()))
+    };
     timeout(deadline, exchange).await.map_err(silent)?.map_err(translate)
 }
 
 fn translate(error: sqlx::Error) -> Error {
-    let unreachable = || Error::unavailable(UNREACHABLE, format!("PostgreSQL is unavailable: {error}"));
+    let unreachable =
+        || Error::unavailable(UNREACHABLE, format!("PostgreSQL is unavailable: {error}"));
     let Some(state) = error.as_database_error().and_then(|error| error.code()) else {
-        let lost = matches!(error, sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_));
+        let lost =
+            matches!(error, sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_));
         return if lost { unreachable() } else { Error::internal(error.to_string()) };
     };
     match &*state {
         "53100" => Error::disk_full(),
         // A lock timeout or a deadlock.
-        "55P03" | "40P01" => Error::unavailable(BUSY, "another replica holds the lock on this collection"),
+        "55P03" | "40P01" => {
+            Error::unavailable(BUSY, "another replica holds the lock on this collection")
+        }
         // Demoted to a standby, ended for idling, or closed to connections.
         "25006" | "25P03" | "55000" => unreachable(),
         // The classes of connection faults, exhausted resources and shutdowns.

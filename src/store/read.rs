@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::backend::Row;
 use super::backend::Value::{Int, Text};
 use super::page::{self, ITEM_SIZE, Page};
-use super::pool::{Lease, Pool};
+use super::pool::{ConnectionPool, Lease};
 use super::{Head, Item, Position, Record, Update};
 use crate::error::{Error, Kind, Result};
 
@@ -21,7 +21,8 @@ pub const AFTER_HEAD: usize = 5;
 const SLOT: &str = "SELECT slot FROM collections WHERE uuid = $1 AND state <> 'dropped'";
 const ITEM: &str = "id, words, metadata, thumbnail_size";
 
-static REMOVALS: LazyLock<String> = LazyLock::new(|| log_page("removals", "octet_length(id)", "id"));
+static REMOVALS: LazyLock<String> =
+    LazyLock::new(|| log_page("removals", "octet_length(id)", "id"));
 static ITEMS: LazyLock<String> = LazyLock::new(|| log_page("items", ITEM_SIZE, ITEM));
 static RECORDS: LazyLock<String> = LazyLock::new(|| {
     let source = &format!("items WHERE collection = ({SLOT}) AND id > $2");
@@ -33,17 +34,24 @@ static RECORDS: LazyLock<String> = LazyLock::new(|| {
 
 /// Rows of size, version, ordinal and then `columns`.
 fn log_page(table: &str, size: &str, columns: &str) -> String {
-    let source = &format!("{table} WHERE collection = $1 AND (version, ordinal) > ($2, $3) AND ordinal >= 0");
-    Page { source, order: "version, ordinal", size }.select_sized(&format!("version, ordinal, {columns}"))
+    let source = &format!(
+        "{table} WHERE collection = $1 AND (version, ordinal) > ($2, $3) AND ordinal >= 0"
+    );
+    Page { source, order: "version, ordinal", size }
+        .select_sized(&format!("version, ordinal, {columns}"))
 }
 
-/// Selects a head, its slot and `more`. The uuid is inlined so that this can share a round trip with `BEGIN`.
+/// Selects a head, its slot and `more`. The uuid is inlined so that this can share a round trip
+/// with `BEGIN`.
 pub fn select_head(uuid: Uuid, more: &str) -> String {
-    format!("SELECT {HEAD}, slot, {more} FROM collections WHERE uuid = '{uuid}' AND state <> 'dropped'")
+    format!(
+        "SELECT {HEAD}, slot, {more} FROM collections WHERE uuid = '{uuid}' AND state <> 'dropped'"
+    )
 }
 
 pub fn head(row: &Row) -> Result<Head> {
-    let uuid = Uuid::parse_str(row.get(1)?).map_err(|_| Error::internal("the database holds a damaged uuid"))?;
+    let uuid = Uuid::parse_str(row.get(1)?)
+        .map_err(|_| Error::internal("the database holds a damaged uuid"))?;
     let position = Position { version: row.get(3)?, token: row.get(4)? };
     Ok(Head { name: row.get(0)?, uuid, settings: row.get(2)?, position })
 }
@@ -59,24 +67,33 @@ fn item(row: &Row, first: usize) -> Result<Item> {
 
 fn records(rows: &[Row]) -> Result<Vec<Record>> {
     let record = |row: &Row| {
-        Ok(Record { item: item(row, 0)?, thumbnail: row.get::<Option<&[u8]>>(4)?.map(Bytes::copy_from_slice) })
+        Ok(Record {
+            item: item(row, 0)?,
+            thumbnail: row.get::<Option<&[u8]>>(4)?.map(Bytes::copy_from_slice),
+        })
     };
     rows.iter().map(record).collect()
 }
 
-async fn view(pool: &Arc<Pool>, uuid: Uuid, more: &str) -> Result<Option<(Lease, Row)>> {
+async fn view(pool: &Arc<ConnectionPool>, uuid: Uuid, more: &str) -> Result<Option<(Lease, Row)>> {
     let sql = format!("{}; {}", pool.backend.dialect().begin_view, select_head(uuid, more));
     let (lease, mut rows) = pool.begin(&sql).await?;
     Ok(rows.pop().map(|row| (lease, row)))
 }
 
-pub fn updates(pool: Arc<Pool>, uuid: Uuid, since: Option<Position>) -> BoxStream<'static, Result<Update>> {
+pub fn updates(
+    pool: Arc<ConnectionPool>,
+    uuid: Uuid,
+    since: Option<Position>,
+) -> BoxStream<'static, Result<Update>> {
     let open = async move {
         let Position { version, token } = since.unwrap_or(Position { version: -1, token: 0 });
         let known = format!(
             "(SELECT count(*) FROM positions WHERE collection = slot AND version = {version} AND token = {token})"
         );
-        let Some((lease, row)) = view(&pool, uuid, &known).await? else { return Ok(stream::empty().boxed()) };
+        let Some((lease, row)) = view(&pool, uuid, &known).await? else {
+            return Ok(stream::empty().boxed());
+        };
         let head = head(&row)?;
         if since == Some(head.position) {
             return Ok(stream::iter([Ok(Update::Begin { head, reset: false })]).boxed());
@@ -85,7 +102,9 @@ pub fn updates(pool: Arc<Pool>, uuid: Uuid, since: Option<Position>) -> BoxStrea
         let start = (if reset { 0 } else { version }, i64::MAX);
         let phase = if reset { Phase::Items } else { Phase::Removals };
         let log = Log { lease, slot: row.get(AFTER_HEAD)?, start, after: start, phase };
-        let rest = stream::try_unfold(log, |mut log| async { Ok(log.next().await?.map(|update| (update, log))) });
+        let rest = stream::try_unfold(log, |mut log| async {
+            Ok(log.next().await?.map(|update| (update, log)))
+        });
         Ok::<_, Error>(stream::iter([Ok(Update::Begin { head, reset })]).chain(rest).boxed())
     };
     stream::once(open).try_flatten().boxed()
@@ -116,7 +135,10 @@ impl Log {
                 Phase::Items => (&ITEMS, Phase::Done),
                 Phase::Done => return Ok(None),
             };
-            let rows = self.lease.run(sql, &[Int(self.slot), Int(self.after.0), Int(self.after.1)]).await?;
+            let rows = self
+                .lease
+                .run(sql, &[Int(self.slot), Int(self.after.0), Int(self.after.1)])
+                .await?;
             match rows.last() {
                 Some(last) if !page::is_last(&rows)? => self.after = (last.get(1)?, last.get(2)?),
                 _ => (self.phase, self.after) = (following, self.start),
@@ -132,7 +154,10 @@ impl Log {
     }
 }
 
-pub async fn dump(pool: &Arc<Pool>, uuid: Uuid) -> Result<Option<(Head, BoxStream<'static, Result<Vec<Record>>>)>> {
+pub async fn dump(
+    pool: &Arc<ConnectionPool>,
+    uuid: Uuid,
+) -> Result<Option<(Head, BoxStream<'static, Result<Vec<Record>>>)>> {
     let Some((lease, row)) = view(pool, uuid, "0").await? else { return Ok(None) };
     let chunks = stream::try_unfold((lease, String::new()), move |(mut lease, after)| async move {
         let chunk = records(&lease.run(&RECORDS, &[Text(&uuid.to_string()), Text(&after)]).await?)?;
@@ -142,7 +167,11 @@ pub async fn dump(pool: &Arc<Pool>, uuid: Uuid) -> Result<Option<(Head, BoxStrea
     Ok(Some((head(&row)?, chunks.boxed())))
 }
 
-pub async fn records_after(pool: &Arc<Pool>, uuid: Uuid, after: &str) -> Result<Vec<Record>> {
+pub async fn records_after(
+    pool: &Arc<ConnectionPool>,
+    uuid: Uuid,
+    after: &str,
+) -> Result<Vec<Record>> {
     let uuid = uuid.to_string();
     let rows = pool.read(&RECORDS, &[Text(&uuid), Text(after)]).await?;
     if rows.is_empty() && pool.read(SLOT, &[Text(&uuid)]).await?.is_empty() {
@@ -152,7 +181,7 @@ pub async fn records_after(pool: &Arc<Pool>, uuid: Uuid, after: &str) -> Result<
     records(&rows)
 }
 
-pub async fn thumbnail(pool: &Arc<Pool>, uuid: Uuid, id: &str) -> Result<Option<Bytes>> {
+pub async fn thumbnail(pool: &Arc<ConnectionPool>, uuid: Uuid, id: &str) -> Result<Option<Bytes>> {
     let sql = format!("SELECT bytes FROM thumbnails WHERE collection = ({SLOT}) AND id = $2");
     let rows = pool.read(&sql, &[Text(&uuid.to_string()), Text(id)]).await?;
     rows.first().map(|row| row.get(0).map(Bytes::copy_from_slice)).transpose()

@@ -23,9 +23,11 @@ const DIALECT: Dialect = Dialect {
     row_address: "rowid",
 };
 
-/// Only other programs, such as a backup, can make a statement wait: our own writers queue in the pool.
+/// Only other programs, such as a backup, can make a statement wait: our own writers queue in the
+/// pool.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
-/// The WAL is cut back to this size, and each time it grows by as much again, readers are waited for to empty it.
+/// The WAL is cut back to this size, and each time it grows by as much again, readers are waited
+/// for to empty it.
 const WAL_BYTES: u64 = 64 << 20;
 const ROWS_A_STATEMENT: usize = 128;
 /// Free pages are kept for reuse up to this count, and beyond it given back this many at a time.
@@ -40,11 +42,15 @@ pub async fn open_sqlite(path: &Path) -> Result<Arc<dyn Store>> {
         connection.close().await;
         migrated?;
         let database = Database::new(backend, 1);
-        // A connection that stays open keeps the WAL index, which a full disk would have no room to make.
+        // A connection that stays open keeps the WAL index, which a full disk would have no room to
+        // make.
         database.heads().await?;
         Ok(Arc::new(database) as Arc<dyn Store>)
     };
-    open.await.map_err(|error: Error| Error { message: format!("cannot open {}: {error}", path.display()), ..error })
+    open.await.map_err(|error: Error| Error {
+        message: format!("cannot open {}: {error}", path.display()),
+        ..error
+    })
 }
 
 async fn migrate(connection: &mut dyn Connection) -> Result<()> {
@@ -55,7 +61,8 @@ async fn migrate(connection: &mut dyn Connection) -> Result<()> {
     }
     connection.run("PRAGMA journal_mode = WAL", &[]).await?;
     if !script.is_empty() {
-        let sql = format!("BEGIN IMMEDIATE; {script} PRAGMA user_version = {}; COMMIT", MIGRATIONS.len());
+        let sql =
+            format!("BEGIN IMMEDIATE; {script} PRAGMA user_version = {}; COMMIT", MIGRATIONS.len());
         connection.run(&sql, &[]).await?;
     }
     Ok(())
@@ -118,9 +125,11 @@ impl Session {
         self.wal.metadata().map_or(0, |file| file.len())
     }
 
-    /// Automatic checkpoints never wait, so overlapping readers could keep the WAL from ever starting over.
+    /// Automatic checkpoints never wait, so overlapping readers could keep the WAL from ever
+    /// starting over.
     async fn empty_wal(&mut self) -> Result<()> {
-        let outcome = self.run("PRAGMA busy_timeout = 250; PRAGMA wal_checkpoint(TRUNCATE)", &[]).await;
+        let outcome =
+            self.run("PRAGMA busy_timeout = 250; PRAGMA wal_checkpoint(TRUNCATE)", &[]).await;
         self.run(&format!("PRAGMA busy_timeout = {}", BUSY_TIMEOUT.as_millis()), &[]).await?;
         outcome.map(drop)
     }
@@ -147,7 +156,8 @@ impl Connection for Session {
     }
 
     async fn reset(&mut self) -> bool {
-        // This queues behind any cancelled statement. It fails with plain SQLITE_ERROR when no transaction is open.
+        // This queues behind any cancelled statement. It fails with plain SQLITE_ERROR when no
+        // transaction is open.
         let outcome = sqlx::raw_sql("ROLLBACK").execute(&mut self.inner).await;
         outcome.err().is_none_or(|error| result_code(&error) == Some(1))
     }
@@ -168,7 +178,8 @@ impl Connection for Session {
         }
         let before = pragma(self, "page_count").await?;
         self.run(&format!("PRAGMA incremental_vacuum({SPARE_PAGES})"), &[]).await?;
-        let more = pragma(self, "page_count").await? < before && pragma(self, "freelist_count").await? > SPARE_PAGES;
+        let more = pragma(self, "page_count").await? < before
+            && pragma(self, "freelist_count").await? > SPARE_PAGES;
         if !more {
             self.empty_wal().await?;
         }

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::backend::BUSY;
 use super::backend::Value::{Blob, Int, Text};
-use super::pool::{Lease, Pool};
+use super::pool::{ConnectionPool, Lease};
 use super::read::{self, AFTER_HEAD};
 use super::{Changes, Head, Position, Record, Transaction};
 use crate::error::Result;
@@ -25,7 +25,8 @@ const PUT_ITEMS: &str = "
 const PUT_THUMBNAILS: &str = "
     INSERT INTO thumbnails (collection, id, bytes) {rows}
     ON CONFLICT (collection, id) DO UPDATE SET bytes = excluded.bytes";
-const EDIT_ITEM: &str = "UPDATE items SET version = $3, ordinal = $4, metadata = $5 WHERE collection = $1 AND id = $2";
+const EDIT_ITEM: &str =
+    "UPDATE items SET version = $3, ordinal = $4, metadata = $5 WHERE collection = $1 AND id = $2";
 const LOG_REMOVALS: &str = "INSERT INTO removals (collection, version, ordinal, id) {rows}";
 
 pub fn unix_seconds() -> i64 {
@@ -38,7 +39,8 @@ pub fn fresh_token() -> i64 {
     ((high ^ low) >> 1) as i64
 }
 
-/// Repeats a write while it is refused a lock. Each wait is short, which tells a busy server from a silent one.
+/// Repeats a write while it is refused a lock. Each wait is short, which tells a busy server from a
+/// silent one.
 pub async fn patiently<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Result<T> {
     let start = Instant::now();
     loop {
@@ -51,9 +53,14 @@ pub async fn patiently<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F
     }
 }
 
-pub async fn begin(pool: &Arc<Pool>, uuid: Uuid) -> Result<Option<Box<dyn Transaction>>> {
+pub async fn begin(pool: &Arc<ConnectionPool>, uuid: Uuid) -> Result<Option<Box<dyn Transaction>>> {
     let dialect = pool.backend.dialect();
-    let sql = format!("{}; {} {}", dialect.begin_write, read::select_head(uuid, "had_thumbnails"), dialect.for_update);
+    let sql = format!(
+        "{}; {} {}",
+        dialect.begin_write,
+        read::select_head(uuid, "had_thumbnails"),
+        dialect.for_update
+    );
     let (lease, rows) = patiently(|| pool.begin(&sql)).await?;
     let Some(row) = rows.first() else { return Ok(None) };
     let lease = Arc::new(Mutex::new(lease));
@@ -61,10 +68,16 @@ pub async fn begin(pool: &Arc<Pool>, uuid: Uuid) -> Result<Option<Box<dyn Transa
         tokio::spawn(keep_alive(Arc::downgrade(&lease)));
     }
     let had_thumbnails = row.get::<i64>(AFTER_HEAD + 1)? != 0;
-    Ok(Some(Box::new(Write { lease, head: read::head(row)?, slot: row.get(AFTER_HEAD)?, had_thumbnails })))
+    Ok(Some(Box::new(Write {
+        lease,
+        head: read::head(row)?,
+        slot: row.get(AFTER_HEAD)?,
+        had_thumbnails,
+    })))
 }
 
-/// The server ends a silent transaction, to free the lock of a frozen replica. A holder that is only busy keeps it.
+/// The server ends a silent transaction, to free the lock of a frozen replica. A holder that is
+/// only busy keeps it.
 async fn keep_alive(lease: Weak<Mutex<Lease>>) {
     loop {
         tokio::time::sleep(HEARTBEAT).await;
@@ -91,17 +104,34 @@ impl Write {
         let put = changes.put.iter().zip(0..).map(|(Record { item, thumbnail }, ordinal)| {
             let thumbnail_size = Int(thumbnail.as_ref().map_or(-1, |bytes| bytes.len() as i64));
             let words = Blob(bytemuck::cast_slice(&item.words));
-            [slot, version, Int(ordinal), thumbnail_size, Text(&item.id), Text(&item.metadata), words]
+            [
+                slot,
+                version,
+                Int(ordinal),
+                thumbnail_size,
+                Text(&item.id),
+                Text(&item.metadata),
+                words,
+            ]
         });
         let put: Vec<_> = put.collect();
         lease.run_batch(PUT_ITEMS, &put).await?;
 
         for (item, ordinal) in changes.edited.iter().zip(put.len() as i64..) {
-            lease.run(EDIT_ITEM, &[slot, Text(&item.id), version, Int(ordinal), Text(&item.metadata)]).await?;
+            lease
+                .run(
+                    EDIT_ITEM,
+                    &[slot, Text(&item.id), version, Int(ordinal), Text(&item.metadata)],
+                )
+                .await?;
         }
 
-        let removed: Vec<_> =
-            changes.removed.iter().zip(0..).map(|(id, ordinal)| [slot, version, Int(ordinal), Text(id)]).collect();
+        let removed: Vec<_> = changes
+            .removed
+            .iter()
+            .zip(0..)
+            .map(|(id, ordinal)| [slot, version, Int(ordinal), Text(id)])
+            .collect();
         lease.run_batch(LOG_REMOVALS, &removed).await?;
         self.delete(lease, "items", changes.removed.iter().collect()).await
     }
@@ -109,19 +139,26 @@ impl Write {
     /// Returns whether any were stored.
     async fn write_thumbnails(&self, lease: &mut Lease, changes: &Changes) -> Result<bool> {
         if self.had_thumbnails {
-            let bare = changes.put.iter().filter(|record| record.thumbnail.is_none()).map(|record| &record.item.id);
+            let bare = changes
+                .put
+                .iter()
+                .filter(|record| record.thumbnail.is_none())
+                .map(|record| &record.item.id);
             let stale = bare.chain(&changes.removed).collect();
             self.delete(lease, "thumbnails", stale).await?;
         }
         let rows: Vec<_> = (changes.put.iter())
-            .filter_map(|record| Some([Int(self.slot), Text(&record.item.id), Blob(record.thumbnail.as_ref()?)]))
+            .filter_map(|record| {
+                Some([Int(self.slot), Text(&record.item.id), Blob(record.thumbnail.as_ref()?)])
+            })
             .collect();
         lease.run_batch(PUT_THUMBNAILS, &rows).await?;
         Ok(!rows.is_empty())
     }
 
     async fn delete(&self, lease: &mut Lease, table: &str, ids: Vec<&String>) -> Result<()> {
-        // A plain join would leave the planner free to scan the collection; this is one look-up an id.
+        // A plain join would leave the planner free to scan the collection; this is one look-up an
+        // id.
         let address = lease.backend().dialect().row_address;
         let sql = format!(
             "WITH batch (collection, id) AS ({{rows}}) DELETE FROM {table} WHERE {address} IN (
@@ -143,9 +180,15 @@ impl Transaction for Write {
         let (slot, old) = (self.slot, self.head.position);
         let (version, token) = (old.version + 1, fresh_token());
         self.write_items(&mut lease, version, &changes).await?;
-        let had_thumbnails = i64::from(self.write_thumbnails(&mut lease, &changes).await? || self.had_thumbnails);
+        let had_thumbnails =
+            i64::from(self.write_thumbnails(&mut lease, &changes).await? || self.had_thumbnails);
         if let Some(settings) = &changes.settings {
-            lease.run("UPDATE collections SET settings = $2 WHERE slot = $1", &[Int(slot), Text(settings)]).await?;
+            lease
+                .run(
+                    "UPDATE collections SET settings = $2 WHERE slot = $1",
+                    &[Int(slot), Text(settings)],
+                )
+                .await?;
         }
         let now = unix_seconds();
         let sql = format!(

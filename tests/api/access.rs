@@ -9,7 +9,13 @@ const ADMIN: &str = "admin-secret-1";
 const SEARCH: &str = "search-secret-2";
 const SHOP: &str = "https://shop.example";
 
-async fn call(server: &Server, key: &str, method: Method, path: &str, body: impl Into<reqwest::Body>) -> Reply {
+async fn call(
+    server: &Server,
+    key: &str,
+    method: Method,
+    path: &str,
+    body: impl Into<reqwest::Body>,
+) -> Reply {
     send(server.request(method, path).bearer_auth(key).body(body)).await
 }
 
@@ -19,7 +25,9 @@ async fn ask(server: &Server, key: &str, path: &str, body: Value) -> Reply {
 
 async fn with_keys(args: &[&str]) -> Server {
     let server = Server::with(&[&["--admin-key", ADMIN, "--search-key", SEARCH], args].concat());
-    for (seed, path) in (0..).zip(["photos/items/a", "photos/items/b%2F%C3%A9%20%3F", "private/items/a"]) {
+    for (seed, path) in
+        (0..).zip(["photos/items/a", "photos/items/b%2F%C3%A9%20%3F", "private/items/a"])
+    {
         call(&server, ADMIN, Method::PUT, path, png(picture(seed))).await.expect(201);
     }
     server
@@ -42,7 +50,9 @@ async fn every_documented_call_needs_the_key_of_its_role() {
             keyless.refused(401, "Authorization: Bearer");
             call(&server, &ADMIN[1..], method.clone(), &path, "").await.refused(401, "key");
             let searching = call(&server, SEARCH, method, &path, "").await;
-            let allowed = ["/search", "/search/batch", "/compare", "/extract"].iter().any(|end| route.ends_with(end));
+            let allowed = ["/search", "/search/batch", "/compare", "/extract"]
+                .iter()
+                .any(|end| route.ends_with(end));
             searching.expect(if allowed { 400 } else { 403 });
             guarded += 1;
         }
@@ -66,7 +76,9 @@ async fn a_search_key_searches_only_its_collections_and_never_scans() {
     }
     ask(&server, SEARCH, "photos/search", scan.clone()).await.refused(403, "scan");
     ask(&server, SEARCH, "photos/search?strategy=scan", query.clone()).await.refused(403, "scan");
-    ask(&server, SEARCH, "photos/search/batch", json!({"queries": [query, scan]})).await.refused(403, "scan");
+    ask(&server, SEARCH, "photos/search/batch", json!({"queries": [query, scan]}))
+        .await
+        .refused(403, "scan");
     ask(&server, ADMIN, "private/search", scan).await.expect(200);
 }
 
@@ -94,9 +106,13 @@ async fn a_signed_link_opens_one_thumbnail() {
 async fn a_web_page_can_neither_read_nor_write_a_keyless_server() {
     let server = Server::start();
     server.put_file("photos/items/a", png(picture(0))).await.expect(201);
-    let origins = [SHOP, "null", "http://localhost:1", "http://127.0.0.1"].map(|origin| ("origin", origin, "--cors"));
-    let hosts = ["shop.example", "localhost.shop.example:7373", "127.0.0.1.shop.example", "0.0.0.0:7373"];
-    for (name, value, mend) in origins.into_iter().chain(hosts.map(|host| ("host", host, "--admin-key"))) {
+    let origins = [SHOP, "null", "http://localhost:1", "http://127.0.0.1"]
+        .map(|origin| ("origin", origin, "--cors"));
+    let hosts =
+        ["shop.example", "localhost.shop.example:7373", "127.0.0.1.shop.example", "0.0.0.0:7373"];
+    for (name, value, mend) in
+        origins.into_iter().chain(hosts.map(|host| ("host", host, "--admin-key")))
+    {
         for method in [Method::GET, Method::DELETE, Method::OPTIONS] {
             let reply = send(server.request(method, "photos/items/a").header(name, value)).await;
             assert!(!reply.headers.contains_key("access-control-allow-origin"));
@@ -128,15 +144,27 @@ async fn an_allowed_origin_gets_cors_headers_on_preflights_and_errors() {
         assert_eq!(allowed.headers["access-control-allow-origin"], SHOP);
         assert_eq!(allowed.headers["access-control-allow-headers"], "authorization");
         allowed.expect(200);
-        assert!(!send(preflight("https://other.example")).await.headers.contains_key("access-control-allow-origin"));
-        for (method, path) in [(Method::GET, "missing"), (Method::GET, "/nothing"), (Method::PUT, "photos/search")] {
+        assert!(
+            !send(preflight("https://other.example"))
+                .await
+                .headers
+                .contains_key("access-control-allow-origin")
+        );
+        for (method, path) in
+            [(Method::GET, "missing"), (Method::GET, "/nothing"), (Method::PUT, "photos/search")]
+        {
             for key in ["", SEARCH, ADMIN] {
                 let reply = send(from(SHOP, method.clone(), path).bearer_auth(key)).await;
-                assert!(reply.status >= 400 && reply.headers["access-control-allow-origin"] == SHOP, "{reply:?}");
+                assert!(
+                    reply.status >= 400 && reply.headers["access-control-allow-origin"] == SHOP,
+                    "{reply:?}"
+                );
             }
         }
     }
-    send(keyed.request(Method::GET, "photos").bearer_auth(ADMIN).header("host", "shop.example")).await.expect(200);
+    send(keyed.request(Method::GET, "photos").bearer_auth(ADMIN).header("host", "shop.example"))
+        .await
+        .expect(200);
 }
 
 #[tokio::test]
@@ -145,7 +173,12 @@ async fn logs_are_json_with_request_ids_and_hold_no_secret() {
     let answer = ask(&server, SEARCH, "photos/search", json!({"id": "a"})).await.expect(200);
     let link = answer["hits"][0]["thumbnail"].as_str().unwrap();
     assert_eq!(server.get(link).await.headers["x-request-id"].len(), 16);
-    let wrong = send(server.request(Method::GET, "photos").bearer_auth("wrong-secret").header("x-request-id", "my-7"));
+    let wrong = send(
+        server
+            .request(Method::GET, "photos")
+            .bearer_auth("wrong-secret")
+            .header("x-request-id", "my-7"),
+    );
     assert_eq!(wrong.await.headers["x-request-id"], "my-7");
     server.stop().await;
     let log = server.log.lock().unwrap().clone();

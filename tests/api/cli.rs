@@ -39,7 +39,12 @@ impl Ran {
 
     #[track_caller]
     fn failed(self, cause: &str) -> String {
-        assert!(self.code == 1 && self.err.contains(cause), "expected {cause:?}: {} {}", self.code, self.err);
+        assert!(
+            self.code == 1 && self.err.contains(cause),
+            "expected {cause:?}: {} {}",
+            self.code,
+            self.err
+        );
         self.out
     }
 }
@@ -52,7 +57,9 @@ impl Desk {
     /// With five pictures below `pics`.
     fn with_pictures() -> Self {
         let desk = Self::new(&[]);
-        for (seed, path) in (0..).zip(["top.png", "a/1.png", "a/2.png", "b/1.png", "b/deep/猫 \"%2F.png"]) {
+        for (seed, path) in
+            (0..).zip(["top.png", "a/1.png", "a/2.png", "b/1.png", "b/deep/猫 \"%2F.png"])
+        {
             desk.write(format!("pics/{path}"), png(picture(seed)));
         }
         desk
@@ -67,7 +74,10 @@ impl Desk {
     /// The arguments are separated by spaces.
     fn command(&self, line: &str) -> Command {
         let mut command = binary();
-        command.current_dir(self.folder.path()).args(line.split(' ')).env("LOOKALIKE_URL", &self.server.url);
+        command
+            .current_dir(self.folder.path())
+            .args(line.split(' '))
+            .env("LOOKALIKE_URL", &self.server.url);
         command
     }
 
@@ -96,10 +106,13 @@ async fn add_stores_pictures_under_their_paths_and_skips_other_files() {
     std::os::unix::fs::symlink("..", desk.folder.path().join("pics/a/loop")).unwrap();
     assert_eq!(counts(desk.json("add c pics pics/")), [6, 0, 4, 0]);
     desk.run("add c pics/a/2.png").ok();
-    run(desk.command("add c . --prefix here/").current_dir(desk.folder.path().join("pics/b/deep"))).ok();
+    run(desk.command("add c . --prefix here/").current_dir(desk.folder.path().join("pics/b/deep")))
+        .ok();
 
     let page = desk.server.get("c/items").await.expect(200);
-    let pair = |item: &Value| format!("{} in {}", item["id"].as_str().unwrap(), item["metadata"]["folder"]);
+    let pair = |item: &Value| {
+        format!("{} in {}", item["id"].as_str().unwrap(), item["metadata"]["folder"])
+    };
     let expected = [
         r#"2.png in "a""#,
         r#"a/1.png in "a""#,
@@ -142,11 +155,20 @@ fn add_names_each_file_that_fails_and_stores_the_rest() {
     desk.write("pics/red\x1b[31m.png", png(picture(3)));
     desk.write("more/good.png", png(picture(4)));
     let ran = desk.run("add c pics more --json");
-    for cause in ["pics/cut.png: ", "empty.JPG: the file is empty", "huge.png: ", "HTML", "red\\u001b[31m", "--prefix"]
-    {
+    for cause in [
+        "pics/cut.png: ",
+        "empty.JPG: the file is empty",
+        "huge.png: ",
+        "HTML",
+        "red\\u001b[31m",
+        "--prefix",
+    ] {
         assert!(ran.err.contains(cause), "{cause} in {}", ran.err);
     }
-    assert_eq!(counts(serde_json::from_str(&ran.failed("6 files could not be stored")).unwrap()), [1, 0, 0, 6]);
+    assert_eq!(
+        counts(serde_json::from_str(&ran.failed("6 files could not be stored")).unwrap()),
+        [1, 0, 0, 6]
+    );
     assert_eq!(desk.json("search c pics/good.png")["hits"][0]["distance"], 0.0);
     desk.run("add c nowhere").failed("cannot read nowhere");
 }
@@ -164,10 +186,17 @@ fn search_takes_each_kind_of_query_and_every_option() {
         assert_eq!(ids(&desk.json(&format!("search c {query} --strategy scan"))), ["a/2.png"]);
     }
     assert_eq!(ids(&desk.json("search c pics/top.png --radius 0")), ["top.png"]);
-    assert_eq!(ids(&desk.json("search c --palette #ff0000:2,00ff00 --group-by folder --offset 1")).len(), 3);
+    assert_eq!(
+        ids(&desk.json("search c --palette #ff0000:2,00ff00 --group-by folder --offset 1")).len(),
+        3
+    );
     desk.write("mirrored.png", png(image::imageops::flip_horizontal(&picture(3))));
-    let answer = desk.json("search c mirrored.png --orientations mirror --crop 0,0,1,1 --aspect structure");
-    assert!(ids(&answer)[0] == "b/1.png" && answer["hits"][0]["orientation"].is_string(), "{answer}");
+    let answer =
+        desk.json("search c mirrored.png --orientations mirror --crop 0,0,1,1 --aspect structure");
+    assert!(
+        ids(&answer)[0] == "b/1.png" && answer["hits"][0]["orientation"].is_string(),
+        "{answer}"
+    );
 
     desk.run("search c pics/top.png -k 0").failed("k");
     desk.run("search missing pics/top.png").failed("missing");
@@ -177,11 +206,15 @@ fn search_takes_each_kind_of_query_and_every_option() {
 #[tokio::test]
 async fn stored_text_cannot_act_on_the_terminal() {
     let (desk, note) = (Desk::new(&[]), "\u{1b}[2J\u{9b}2J\u{7f}");
-    let items = ["\u{202e}gnp", "plain"].map(|id| json!({"id": id, "text": "a", "metadata": {"note": note}}));
+    let items = ["\u{202e}gnp", "plain"]
+        .map(|id| json!({"id": id, "text": "a", "metadata": {"note": note}}));
     desk.server.fill("c", json!({"space": {"kind": "edit"}}), &items).await;
     for line in ["search c --text a", "search c --text a --json", "duplicates c --radius 0"] {
         let out = desk.run(line).ok();
-        assert!(out.is_ascii() && !out.contains(['\u{1b}', '\u{7f}']) && out.contains("\\u202egnp"), "{out:?}");
+        assert!(
+            out.is_ascii() && !out.contains(['\u{1b}', '\u{7f}']) && out.contains("\\u202egnp"),
+            "{out:?}"
+        );
     }
     assert_eq!(desk.json("search c --text a")["hits"][0]["metadata"]["note"], note);
 }
@@ -191,7 +224,10 @@ fn duplicates_are_listed_by_group() {
     let desk = Desk::with_pictures();
     desk.write("pics/copy.png", png(picture(0)));
     desk.run("add c pics").ok();
-    assert_eq!(desk.json("duplicates c --radius 0")["groups"][0]["ids"], json!(["copy.png", "top.png"]));
+    assert_eq!(
+        desk.json("duplicates c --radius 0")["groups"][0]["ids"],
+        json!(["copy.png", "top.png"])
+    );
     assert!(desk.run("duplicates c").ok().contains("2 items in 1 group"));
     assert!(desk.run(r#"duplicates c --filter {"folder":"a"}"#).ok().contains("No duplicates"));
 }
@@ -219,7 +255,8 @@ fn exports_and_snapshots_carry_a_collection_whole() {
 #[test]
 fn import_reads_arrays_and_numbers_failures_across_batches() {
     let desk = Desk::new(&[]);
-    let mut items: Vec<_> = (0..10_005).map(|number| json!({"id": number.to_string(), "vector": [number]})).collect();
+    let mut items: Vec<_> =
+        (0..10_005).map(|number| json!({"id": number.to_string(), "vector": [number]})).collect();
     items[10_002] = json!({"id": "wide", "vector": [1, 2]});
     desk.write("items.json", serde_json::to_string_pretty(&items).unwrap());
     let ran = desk.run(r#"import c items.json --settings {"space":{"kind":"lp","dims":1}}"#);
@@ -233,7 +270,10 @@ fn collections_are_created_changed_listed_and_dropped() {
     desk.run("collections create raw --space sqfd --dims 2 --bound triangle --pivots 8").ok();
     desk.run("collections create raw").failed("other settings");
     let changed = desk.json("collections change raw --alpha 3 --scales 1,2");
-    assert_eq!((&changed["space"]["alpha"], &changed["space"]["scales"]), (&json!(3.0), &json!([1.0, 2.0])));
+    assert_eq!(
+        (&changed["space"]["alpha"], &changed["space"]["scales"]),
+        (&json!(3.0), &json!([1.0, 2.0]))
+    );
     let words = |line| desk.run(line).ok().split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(words("collections show raw").contains("index.pivots 8"));
     assert!(words("collections").contains("raw 0 - sqfd"));
@@ -248,7 +288,8 @@ fn a_container_needs_only_the_servers_variables() {
     let listen = desk.server.url.replace("http://127.0.0.1", "0.0.0.0");
     // A proxy that never answers, and no certificates.
     let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (proxy_url, none) = (format!("http://{}", proxy.local_addr().unwrap()), desk.folder.path().join("none"));
+    let (proxy_url, none) =
+        (format!("http://{}", proxy.local_addr().unwrap()), desk.folder.path().join("none"));
     let variables: [(_, &OsStr); 5] = [
         ("LOOKALIKE_LISTEN", listen.as_ref()),
         ("LOOKALIKE_ADMIN_KEY", "secret".as_ref()),
@@ -284,7 +325,10 @@ fn a_busy_server_is_asked_again() {
 #[test]
 fn help_has_examples_and_completions_have_every_command() {
     let script = run(binary().args(["completions", "bash"])).ok();
-    for command in "serve add search duplicates analyze export import snapshot collections healthcheck".split(' ') {
+    for command in
+        "serve add search duplicates analyze export import snapshot collections healthcheck"
+            .split(' ')
+    {
         assert!(script.contains(command));
         assert!(run(binary().args([command, "--help"])).ok().contains("Example"), "{command}");
     }
@@ -293,6 +337,7 @@ fn help_has_examples_and_completions_have_every_command() {
 #[test]
 #[ignore = "needs python3 with openapi-python-client"]
 fn a_generated_client_uploads_and_searches() {
-    let (server, script) = (Server::start(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/api/generated_client.py"));
+    let (server, script) =
+        (Server::start(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/api/generated_client.py"));
     run(Command::new("python3").args([script, &server.url])).ok();
 }

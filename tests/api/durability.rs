@@ -31,7 +31,9 @@ fn item(id: &str, metadata: &Value) -> Value {
 }
 
 async fn filled(server: &Server, count: usize) -> Items {
-    let items: Items = (0..count).map(|n| (format!("{}-{}", n % WRITERS, n / WRITERS), json!({"seed": n}))).collect();
+    let items: Items = (0..count)
+        .map(|n| (format!("{}-{}", n % WRITERS, n / WRITERS), json!({"seed": n})))
+        .collect();
     let all: Vec<_> = items.iter().map(|(id, metadata)| item(id, metadata)).collect();
     server.fill("c", json!({"space": {"kind": "sqfd", "dims": 2, "alpha": 1.0}}), &all).await;
     items
@@ -39,8 +41,10 @@ async fn filled(server: &Server, count: usize) -> Items {
 
 /// What the server holds, after checking that its index, its database and a scan agree.
 async fn contents(server: &Server) -> Items {
-    let (listed, exported) = (server.get("c/items?limit=10000").await.expect(200), server.get("c/export").await.bytes);
-    let exported: Vec<Value> = serde_json::Deserializer::from_slice(&exported).into_iter().flatten().collect();
+    let (listed, exported) =
+        (server.get("c/items?limit=10000").await.expect(200), server.get("c/export").await.bytes);
+    let exported: Vec<Value> =
+        serde_json::Deserializer::from_slice(&exported).into_iter().flatten().collect();
     assert!(listed["items"].as_array() == Some(&exported), "the index and the database differ");
     let mut items = Items::new();
     for own in exported {
@@ -49,8 +53,12 @@ async fn contents(server: &Server) -> Items {
         items.insert(id.into(), own["metadata"].clone());
     }
     for (seed, k) in [(1, 1), (2, 10), (3, 10), (4, 200)] {
-        let ask =
-            |strategy| server.post("c/search", json!({"signature": signature(seed), "k": k, "strategy": strategy}));
+        let ask = |strategy| {
+            server.post(
+                "c/search",
+                json!({"signature": signature(seed), "k": k, "strategy": strategy}),
+            )
+        };
         let found = ask("index").await.expect(200);
         assert_eq!(found["hits"], ask("scan").await.expect(200)["hits"]);
         assert_eq!(found["stats"]["items"], items.len());
@@ -65,17 +73,29 @@ async fn acknowledged(server: &Server, method: Method, path: &str, body: &Value)
     true
 }
 
-/// Writes to its own ids until the server dies. Returns its items without and with the last call, and a count of calls.
-async fn write(server: &Server, writer: usize, mut items: Items, mut random: Rng) -> (Items, Items, usize) {
+/// Writes to its own ids until the server dies. Returns its items without and with the last call,
+/// and a count of calls.
+async fn write(
+    server: &Server,
+    writer: usize,
+    mut items: Items,
+    mut random: Rng,
+) -> (Items, Items, usize) {
     for calls in 0.. {
         let (mut next, many) = (items.clone(), random.usize(1..400));
-        let ids: Vec<_> = (0..many).map(|_| format!("{writer}-{}", random.usize(..IDS_A_WRITER))).collect();
+        let ids: Vec<_> =
+            (0..many).map(|_| format!("{writer}-{}", random.usize(..IDS_A_WRITER))).collect();
         let (id, path, choice) = (&ids[0], format!("c/items/{}", ids[0]), random.u8(..16));
         let (method, path, body) = match (choice, next.get_mut(id)) {
             (0..2, _) => {
-                let new: Items = ids.into_iter().map(|id| (id, json!({"seed": random.u32(..)}))).collect();
+                let new: Items =
+                    ids.into_iter().map(|id| (id, json!({"seed": random.u32(..)}))).collect();
                 next.extend(new.clone());
-                (Method::POST, "c/items".into(), new.iter().map(|(id, metadata)| item(id, metadata)).collect())
+                (
+                    Method::POST,
+                    "c/items".into(),
+                    new.iter().map(|(id, metadata)| item(id, metadata)).collect(),
+                )
             }
             (2, _) => {
                 ids.iter().for_each(|id| drop(next.remove(id)));
@@ -105,8 +125,13 @@ async fn write(server: &Server, writer: usize, mut items: Items, mut random: Rng
 /// Asks for snapshots and rebuilds until the server dies. Returns the values that α may then have.
 async fn rebuild(server: &Server, mut alpha: Value, mut random: Rng) -> [Value; 2] {
     loop {
-        let next = if random.u8(..4) == 0 { json!(f64::from(random.u8(1..20)) / 4.0) } else { alpha.clone() };
-        let (method, path) = if next == alpha { (Method::POST, "c/snapshot") } else { (Method::PATCH, "c") };
+        let next = if random.u8(..4) == 0 {
+            json!(f64::from(random.u8(1..20)) / 4.0)
+        } else {
+            alpha.clone()
+        };
+        let (method, path) =
+            if next == alpha { (Method::POST, "c/snapshot") } else { (Method::PATCH, "c") };
         if !acknowledged(server, method, path, &json!({"space": {"alpha": next}})).await {
             return [alpha, next];
         }
@@ -122,23 +147,37 @@ async fn a_kill_at_any_moment_loses_no_acknowledged_write() {
     let mut server = Server::start();
     let (mut items, mut alpha, mut calls) = (filled(&server, 2000).await, json!(1.0), 0);
     for round in 0..rounds {
-        let own = |writer| items.clone().into_iter().filter(|(id, _)| id.starts_with(&format!("{writer}-"))).collect();
-        let writers = join_all((0..WRITERS).map(|writer| write(&server, writer, own(writer), random.fork())));
+        let own = |writer| {
+            items
+                .clone()
+                .into_iter()
+                .filter(|(id, _)| id.starts_with(&format!("{writer}-")))
+                .collect()
+        };
+        let writers =
+            join_all((0..WRITERS).map(|writer| write(&server, writer, own(writer), random.fork())));
         let (rebuilder, delay) = (rebuild(&server, alpha, random.fork()), random.u64(..500));
         let kill = async {
             tokio::time::sleep(Duration::from_millis(delay)).await;
-            Command::new("sh").args(["-c", &format!("kill -KILL {}", server.process.id())]).status().unwrap();
+            Command::new("sh")
+                .args(["-c", &format!("kill -KILL {}", server.process.id())])
+                .status()
+                .unwrap();
         };
         let (outcomes, alphas, ()) = tokio::join!(writers, rebuilder, kill);
         // A second kill lands while it recovers from the first.
         (0..random.u8(1..3)).for_each(|_| server.restart());
-        (items, alpha) = (contents(&server).await, server.get("c").await.expect(200)["space"]["alpha"].take());
+        (items, alpha) =
+            (contents(&server).await, server.get("c").await.expect(200)["space"]["alpha"].take());
         assert!(alphas.contains(&alpha), "round {round}: α is {alpha}");
         for (writer, (without, with, answered)) in outcomes.iter().enumerate() {
             calls += answered;
             for id in (0..IDS_A_WRITER).map(|n| format!("{writer}-{n}")) {
                 let (found, allowed) = (items.get(&id), [without.get(&id), with.get(&id)]);
-                assert!(allowed.contains(&found), "round {round}: {id} is {found:?}, not one of {allowed:?}");
+                assert!(
+                    allowed.contains(&found),
+                    "round {round}: {id} is {found:?}, not one of {allowed:?}"
+                );
             }
         }
     }
@@ -160,7 +199,8 @@ async fn a_damaged_local_snapshot_is_rebuilt_from_the_database() {
     let whole = files(server.data.path());
     let manifest = &whole.iter().find(|(path, _)| path.ends_with("manifest")).unwrap().1;
     let named = |name: &[u8]| name == b"manifest" || memchr::memmem::find(manifest, name).is_some();
-    let snapshot: Vec<_> = whole.keys().filter(|path| named(path.file_name().unwrap().as_encoded_bytes())).collect();
+    let snapshot: Vec<_> =
+        whole.keys().filter(|path| named(path.file_name().unwrap().as_encoded_bytes())).collect();
     assert!(snapshot.len() >= 4, "a manifest, rows, a table and a basis: {snapshot:?}");
     let places = std::env::var("DAMAGE_PLACES").map_or(2, |text| text.parse().unwrap());
     for (path, place, cut) in itertools::iproduct!(snapshot, 0..=places, [true, false]) {
@@ -197,7 +237,10 @@ impl Drop for Mounted {
 #[ignore = "mounts a tmpfs, which needs root"]
 async fn a_full_disk_refuses_writes_serves_reads_and_recovers() {
     let disk = Mounted(Arc::new(TempDir::new().unwrap()));
-    let mount = Command::new("mount").args(["-t", "tmpfs", "-o", "size=16m", "tmpfs"]).arg(disk.0.path()).status();
+    let mount = Command::new("mount")
+        .args(["-t", "tmpfs", "-o", "size=16m", "tmpfs"])
+        .arg(disk.0.path())
+        .status();
     assert!(mount.unwrap().success());
     let ballast = disk.0.path().join("ballast");
     let mut server = Server::launch(binary(), disk.0.clone(), vec![]);
@@ -205,7 +248,8 @@ async fn a_full_disk_refuses_writes_serves_reads_and_recovers() {
     for round in 0..3 {
         std::fs::write(&ballast, vec![1; 17 << 20]).unwrap_err();
         for n in 0.. {
-            let (id, metadata) = (format!("new-{round}-{n}"), json!({"seed": n, "padding": "x".repeat(9000)}));
+            let (id, metadata) =
+                (format!("new-{round}-{n}"), json!({"seed": n, "padding": "x".repeat(9000)}));
             let reply = server.put(&format!("c/items/{id}"), item(&id, &metadata)).await;
             if reply.status != 201 {
                 reply.refused(507, "disk is full");
@@ -235,9 +279,14 @@ async fn a_full_disk_refuses_writes_serves_reads_and_recovers() {
 #[ignore = "needs strace"]
 async fn the_sync_comes_before_the_answer() {
     let (trace, mut strace) = (tempfile::NamedTempFile::new().unwrap(), Command::new("strace"));
-    // Calls are listed as they finish, and each sync is slowed, so an answer that did not wait would come first.
+    // Calls are listed as they finish, and each sync is slowed, so an answer that did not wait
+    // would come first.
     strace.args(["-Dfyqz", "-e", "trace=fsync,fdatasync,pwrite64,writev,/^rename", "-o"]);
-    strace.arg(trace.path()).args(["-e", "inject=fsync,fdatasync:delay_enter=30ms", env!("CARGO_BIN_EXE_lookalike")]);
+    strace.arg(trace.path()).args([
+        "-e",
+        "inject=fsync,fdatasync:delay_enter=30ms",
+        env!("CARGO_BIN_EXE_lookalike"),
+    ]);
     let mut server = Server::launch(strace, Arc::new(TempDir::new().unwrap()), vec![]);
     let one = item("a", &json!({"seed": 1}));
     server.put("c", json!({"space": {"kind": "sqfd", "dims": 2}})).await.expect(201);
@@ -259,9 +308,18 @@ async fn the_sync_comes_before_the_answer() {
         (call, _) if call.contains("rename") => Some('r'),
         _ => None,
     };
-    let events: String = std::fs::read_to_string(trace.path()).unwrap().lines().filter_map(letter).collect();
+    let events: String =
+        std::fs::read_to_string(trace.path()).unwrap().lines().filter_map(letter).collect();
     let commits = events.replace(['m', 'r'], "");
     assert_eq!((commits.matches("wsA").count(), commits.matches('A').count()), (8, 8), "{events}");
-    assert!(events.contains('r') && events.matches('m').count() == events.matches('r').count(), "{events}");
-    assert!(events.match_indices('r').enumerate().all(|(n, (at, _))| events[..at].matches('m').count() > n));
+    assert!(
+        events.contains('r') && events.matches('m').count() == events.matches('r').count(),
+        "{events}"
+    );
+    assert!(
+        events
+            .match_indices('r')
+            .enumerate()
+            .all(|(n, (at, _))| events[..at].matches('m').count() > n)
+    );
 }

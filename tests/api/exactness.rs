@@ -10,14 +10,30 @@ use crate::harness::{Server, binary};
 use crate::model::{Model, Signature, assert_hits, radius_holding};
 
 async fn start(server: &Server, name: &str, settings: Value) -> Model {
-    Model { space: server.put(name, settings).await.expect(201)["space"].take(), items: Default::default() }
+    Model {
+        space: server.put(name, settings).await.expect(201)["space"].take(),
+        items: Default::default(),
+    }
 }
 
 /// Inserts, replaces and deletes, in bulk and singly.
-async fn churn(server: &Server, name: &str, model: &mut Model, random: &mut Rng, count: usize, ids: usize) {
+async fn churn(
+    server: &Server,
+    name: &str,
+    model: &mut Model,
+    random: &mut Rng,
+    count: usize,
+    ids: usize,
+) {
     server.post(&format!("{name}/items"), model.add(random, count, ids).into()).await.expect(200);
     for item in model.add(random, 3, ids) {
-        assert!(server.put(&format!("{name}/items/{}", item["id"].as_str().unwrap()), item).await.status < 300);
+        assert!(
+            server
+                .put(&format!("{name}/items/{}", item["id"].as_str().unwrap()), item)
+                .await
+                .status
+                < 300
+        );
     }
     let doomed: Vec<_> = (0..count / 8).map(|_| random.usize(..ids).to_string()).collect();
     let deleted = doomed.iter().filter(|id| model.items.remove(*id).is_some()).count();
@@ -29,15 +45,21 @@ async fn churn(server: &Server, name: &str, model: &mut Model, random: &mut Rng,
 
 /// Returns the distance computations of the kNN query.
 async fn check_knn_and_range(server: &Server, name: &str, model: &Model, random: &mut Rng) -> u64 {
-    let stored = random.choice(model.items.values()).map(|(signature, _)| signature.clone()).filter(|_| random.bool());
+    let stored = random
+        .choice(model.items.values())
+        .map(|(signature, _)| signature.clone())
+        .filter(|_| random.bool());
     let query = stored.unwrap_or_else(|| Signature::random(random, model.all_axes().len()));
     let ranking = model.ranking(&query, &model.all_axes(), |_, _| true, None);
     let (k, (radius, inside)) = (random.usize(1..20), radius_holding(&ranking, random.usize(..40)));
     let (mut counts, path) = (vec![], format!("{name}/search"));
     for (option, value, count) in [("k", json!(k), k), ("radius", json!(radius), inside)] {
-        let answer = server.post(&path, json!({"signature": query.json(), option: value})).await.expect(200);
+        let answer =
+            server.post(&path, json!({"signature": query.json(), option: value})).await.expect(200);
         assert_hits(&answer, &ranking, 0..count, &model.space);
-        let scanned = server.post(&path, json!({"signature": query.json(), option: value, "strategy": "scan"})).await;
+        let scanned = server
+            .post(&path, json!({"signature": query.json(), option: value, "strategy": "scan"}))
+            .await;
         assert_eq!(scanned.json["hits"], answer["hits"]);
         assert_eq!(scanned.json["stats"]["distance_computations"], model.items.len());
         counts.push(answer["stats"]["distance_computations"].as_u64().unwrap());
@@ -53,33 +75,45 @@ async fn every_function_alpha_bound_and_level_equals_the_definition() {
         let server = Server::launch(command, Arc::new(tempfile::tempdir().unwrap()), vec![]);
         assert!(server.log.lock().unwrap().contains(simd::name(level)));
         let mut random = Rng::with_seed(seed as u64);
-        let alphas = if seed == 0 { vec![0.001, 0.05, 1.0, 100.0] } else { vec![[0.001, 2.0, 100.0][seed % 3]] };
-        let functions =
-            alphas.iter().flat_map(|&alpha| [("gaussian", alpha), ("heuristic", alpha)]).chain([("minus", 1.0)]);
+        let alphas = if seed == 0 {
+            vec![0.001, 0.05, 1.0, 100.0]
+        } else {
+            vec![[0.001, 2.0, 100.0][seed % 3]]
+        };
+        let functions = alphas
+            .iter()
+            .flat_map(|&alpha| [("gaussian", alpha), ("heuristic", alpha)])
+            .chain([("minus", 1.0)]);
         for (number, (similarity, alpha)) in functions.enumerate() {
             let (name, dims) = (format!("c{number}"), random.usize(1..6));
             let normalize = similarity == "minus" || random.u8(..4) > 0;
-            let space =
-                json!({"kind": "sqfd", "dims": dims, "similarity": similarity, "alpha": alpha, "normalize": normalize});
+            let space = json!({"kind": "sqfd", "dims": dims, "similarity": similarity, "alpha": alpha, "normalize": normalize});
             let mut model = start(&server, &name, json!({"space": space})).await;
             churn(&server, &name, &mut model, &mut random, 420, 900).await;
-            for index in [json!({"bound": "projection"}), json!({"bound": "triangle", "pivots": 12})] {
+            for index in
+                [json!({"bound": "projection"}), json!({"bound": "triangle", "pivots": 12})]
+            {
                 server.patch(&name, json!({"index": index})).await.expect(200);
                 server.settle(&name).await;
                 let mut computations = 0;
                 for _ in 0..3 {
                     churn(&server, &name, &mut model, &mut random, 16, 900).await;
                     for _ in 0..3 {
-                        computations += check_knn_and_range(&server, &name, &model, &mut random).await;
+                        computations +=
+                            check_knn_and_range(&server, &name, &model, &mut random).await;
                     }
                 }
-                // A narrow similarity puts all items about equally far apart, and then no bound helps.
+                // A narrow similarity puts all items about equally far apart, and then no bound
+                // helps.
                 let wide = match similarity {
                     "gaussian" => alpha < 1.0,
                     "heuristic" => alpha > 10.0,
                     _ => true,
                 };
-                assert!(!wide || computations < 9 * model.items.len() as u64 / 2, "{space} {index} did not prune");
+                assert!(
+                    !wide || computations < 9 * model.items.len() as u64 / 2,
+                    "{space} {index} did not prune"
+                );
             }
         }
     }
@@ -112,9 +146,10 @@ async fn combinations_of_options_equal_brute_force() {
         (json!({"shop": "a"}), |m| m["shop"] == "a"),
         (json!({"n": {"$lt": 6}}), |m| m["n"].as_u64() < Some(6)),
         (json!({"shop": "nowhere"}), |_| false),
-        (json!({"$or": [{"product": {"$exists": false}}, {"n": {"$gte": 900}, "shop": {"$ne": "b"}}]}), |m| {
-            m.get("product").is_none() || (m["n"].as_u64() >= Some(900) && m["shop"] != "b")
-        }),
+        (
+            json!({"$or": [{"product": {"$exists": false}}, {"n": {"$gte": 900}, "shop": {"$ne": "b"}}]}),
+            |m| m.get("product").is_none() || (m["n"].as_u64() >= Some(900) && m["shop"] != "b"),
+        ),
     ];
     let aspects: [(_, &[usize]); 4] = [
         ("all", &[0, 1, 2, 3, 4, 5, 6]),
@@ -130,11 +165,15 @@ async fn combinations_of_options_equal_brute_force() {
             server.settle("c").await;
             churn(&server, "c", &mut model, &mut random, 40, 4000).await;
         }
-        let ((filter, passes), (aspect, axes)) = (&filters[random.usize(..5)], aspects[random.usize(..4)]);
-        let group_by = [None, None, Some("shop"), Some("product"), Some("absent")][random.usize(..5)];
+        let ((filter, passes), (aspect, axes)) =
+            (&filters[random.usize(..5)], aspects[random.usize(..4)]);
+        let group_by =
+            [None, None, Some("shop"), Some("product"), Some("absent")][random.usize(..5)];
         let by_id = random.choice(model.items.keys()).filter(|_| random.bool());
-        let query = by_id.map_or_else(|| Signature::random(&mut random, 7), |id| model.items[id].0.clone());
-        let allowed = |id: &str, metadata: &Value| passes(metadata) && by_id.is_none_or(|own| own != id);
+        let query =
+            by_id.map_or_else(|| Signature::random(&mut random, 7), |id| model.items[id].0.clone());
+        let allowed =
+            |id: &str, metadata: &Value| passes(metadata) && by_id.is_none_or(|own| own != id);
         let ranking = model.ranking(&query, axes, allowed, group_by);
         let (k, offset) = (random.usize(1..30), random.usize(..3) * 4);
         let radius = random.bool().then(|| radius_holding(&ranking, random.usize(..40)));
@@ -157,8 +196,11 @@ async fn duplicates_are_the_connected_groups() {
     server.settle("c").await;
     churn(&server, "c", &mut model, &mut random, 30, 900).await;
     for (radius, shop) in [(0.0, None), (0.12, None), (0.16, Some("a"))] {
-        let items: Vec<_> =
-            model.items.iter().filter(|(_, item)| shop.is_none_or(|shop| item.1["shop"] == shop)).collect();
+        let items: Vec<_> = model
+            .items
+            .iter()
+            .filter(|(_, item)| shop.is_none_or(|shop| item.1["shop"] == shop))
+            .collect();
         let mut labels: Vec<_> = (0..items.len()).collect();
         for (a, b) in (0..items.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
             let (low, high) = (labels[a].min(labels[b]), labels[a].max(labels[b]));
@@ -166,15 +208,25 @@ async fn duplicates_are_the_connected_groups() {
                 labels.iter_mut().filter(|label| **label == high).for_each(|label| *label = low);
             }
         }
-        let members =
-            |label| items.iter().zip(&labels).filter(|(_, own)| **own == label).map(|(item, _)| item.0).collect();
-        let expected: Vec<Vec<_>> = (0..items.len()).map(members).filter(|group: &Vec<_>| group.len() > 1).collect();
+        let members = |label| {
+            items
+                .iter()
+                .zip(&labels)
+                .filter(|(_, own)| **own == label)
+                .map(|(item, _)| item.0)
+                .collect()
+        };
+        let expected: Vec<Vec<_>> =
+            (0..items.len()).map(members).filter(|group: &Vec<_>| group.len() > 1).collect();
         assert!(expected.len() > 5);
 
         let body = json!({"radius": radius, "filter": shop.map(|shop| json!({"shop": shop}))});
         let found = server.post("c/duplicates", body).await.expect(200);
         let groups = found["groups"].as_array().unwrap();
-        assert_eq!(groups.iter().map(|group| group["ids"].clone()).collect::<Value>(), json!(expected));
+        assert_eq!(
+            groups.iter().map(|group| group["ids"].clone()).collect::<Value>(),
+            json!(expected)
+        );
         for group in groups {
             let pairs = group["pairs"].as_array().unwrap();
             assert_eq!(pairs.len() + 1, group["ids"].as_array().unwrap().len());
@@ -188,15 +240,20 @@ async fn duplicates_do_not_depend_on_the_number_of_threads() {
     let mut random = Rng::with_seed(4);
     // Crowded near the origin and sparse far from it.
     let mut point = || [(); 2].map(|()| (random.f64().powi(3) * 200.0).round());
-    let items: Vec<_> = (0..1500).map(|id| json!({"id": id.to_string(), "vector": point()})).collect();
+    let items: Vec<_> =
+        (0..1500).map(|id| json!({"id": id.to_string(), "vector": point()})).collect();
     let mut answers = vec![];
     for threads in ["1", "3"] {
         let server = Server::with(&["--threads", threads]);
         server.fill("c", json!({"space": {"kind": "lp", "dims": 2, "p": 1}}), &items).await;
         answers.push(server.post("c/duplicates", json!({"radius": 3})).await.expect(200));
     }
-    let sizes: Vec<_> =
-        answers[0]["groups"].as_array().unwrap().iter().map(|g| g["ids"].as_array().unwrap().len()).collect();
+    let sizes: Vec<_> = answers[0]["groups"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|g| g["ids"].as_array().unwrap().len())
+        .collect();
     assert!(sizes.len() > 50 && sizes.iter().any(|&size| size > 200), "{sizes:?}");
     assert_eq!(answers[0], answers[1]);
 }
@@ -211,18 +268,33 @@ async fn extreme_numbers_give_the_hits_of_the_scan() {
             let mut signature = Signature::random(&mut random, 2);
             let size = [1e-30, 1e-6, 1e6, 1e30].get(id % 50).copied().unwrap_or(1.0);
             signature.centroids.iter_mut().flatten().for_each(|value| *value *= size);
-            signature.weights.iter_mut().for_each(|weight| *weight *= [1e-35, 1e35].get(id % 61).unwrap_or(&1.0));
+            signature
+                .weights
+                .iter_mut()
+                .for_each(|weight| *weight *= [1e-35, 1e35].get(id % 61).unwrap_or(&1.0));
             json!({"id": id.to_string(), "signature": signature.json()})
         };
-        let space = json!({"kind": "sqfd", "dims": 2, "similarity": similarity, "normalize": normalize});
+        let space =
+            json!({"kind": "sqfd", "dims": 2, "similarity": similarity, "normalize": normalize});
         let name = format!("c{number}");
-        server.fill(&name, json!({"space": space}), &(0..400).map(&mut item).collect::<Vec<_>>()).await;
+        server
+            .fill(&name, json!({"space": space}), &(0..400).map(&mut item).collect::<Vec<_>>())
+            .await;
         for id in (0..8).chain(60..64).map(|id| id.to_string()) {
-            let indexed = server.post(&format!("{name}/search"), json!({"id": id})).await.expect(200);
-            let scanned =
-                server.post(&format!("{name}/search"), json!({"id": id, "strategy": "scan"})).await.expect(200);
+            let indexed =
+                server.post(&format!("{name}/search"), json!({"id": id})).await.expect(200);
+            let scanned = server
+                .post(&format!("{name}/search"), json!({"id": id, "strategy": "scan"}))
+                .await
+                .expect(200);
             assert_eq!(indexed["hits"], scanned["hits"], "{space}, {id}");
-            assert!(indexed["hits"].as_array().unwrap().iter().all(|hit| hit["distance"].as_f64() >= Some(0.0)));
+            assert!(
+                indexed["hits"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .all(|hit| hit["distance"].as_f64() >= Some(0.0))
+            );
         }
     }
 }

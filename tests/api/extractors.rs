@@ -21,17 +21,24 @@ fn silhouette(seed: u64, side: u32, turn: f64) -> GrayImage {
     let phases = [2.0, 3.0, 5.0].map(|lobes| (lobes, random.f64() * TAU));
     GrayImage::from_fn(side, side, |x, y| {
         let [x, y] = [x, y].map(|at| f64::from(at) / f64::from(side) - 0.5);
-        let wave = |&(lobes, phase): &(f64, f64)| libm::sin(lobes * (libm::atan2(y, x) + turn) + phase);
-        Luma([if libm::hypot(x, y) < 0.28 + 0.06 * phases.iter().map(wave).sum::<f64>() { 20 } else { 240 }])
+        let wave =
+            |&(lobes, phase): &(f64, f64)| libm::sin(lobes * (libm::atan2(y, x) + turn) + phase);
+        Luma([if libm::hypot(x, y) < 0.28 + 0.06 * phases.iter().map(wave).sum::<f64>() {
+            20
+        } else {
+            240
+        }])
     })
 }
 
 fn wav(rate: u32, channels: u16, samples: &[i16]) -> Vec<u8> {
     let (frame, length) = (2 * u32::from(channels), 2 * samples.len() as u32);
-    let format = [16, 1 | u32::from(channels) << 16, rate, rate * frame, frame | 16 << 16].map(u32::to_le_bytes);
+    let format = [16, 1 | u32::from(channels) << 16, rate, rate * frame, frame | 16 << 16]
+        .map(u32::to_le_bytes);
     let samples: Vec<_> = samples.iter().flat_map(|sample| sample.to_le_bytes()).collect();
     let sizes = [36 + length, length].map(u32::to_le_bytes);
-    [&b"RIFF"[..], &sizes[0], b"WAVEfmt ", format.as_flattened(), b"data", &sizes[1], &samples].concat()
+    [&b"RIFF"[..], &sizes[0], b"WAVEfmt ", format.as_flattened(), b"data", &sizes[1], &samples]
+        .concat()
 }
 
 /// Half a second of three gliding tones.
@@ -40,7 +47,8 @@ fn chirps(seed: u64, rate: u32, channels: u16, gain: f64) -> Vec<u8> {
     let tones = [(); 3].map(|()| (600.0 + 2000.0 * random.f64(), 800.0 * (random.f64() - 0.5)));
     let sample = |index: u32| {
         let time = f64::from(index / u32::from(channels)) / f64::from(rate);
-        let sum: f64 = tones.iter().map(|(pitch, glide)| libm::sin(TAU * (pitch + glide * time) * time)).sum();
+        let sum: f64 =
+            tones.iter().map(|(pitch, glide)| libm::sin(TAU * (pitch + glide * time) * time)).sum();
         (gain * libm::sin(TAU * time) * sum) as i16
     };
     wav(rate, channels, &(0..rate / 2 * u32::from(channels)).map(sample).collect::<Vec<_>>())
@@ -111,7 +119,8 @@ async fn descriptors_stay_as_released() {
     let mut changed = vec![];
     for (kind, count, expected) in GOLDEN {
         let [file, _] = original_and_copy(kind, 1);
-        let numbers = numbers(&server.post_file(&format!("{kind}/extract"), file).await.expect(200));
+        let numbers =
+            numbers(&server.post_file(&format!("{kind}/extract"), file).await.expect(200));
         let mut random = fastrand::Rng::with_seed(1);
         let sum: f64 = numbers.iter().map(|number| number * (random.f64() - 0.5)).sum();
         if numbers.len() != count || (sum - expected).abs() > 1e-4 {
@@ -133,7 +142,10 @@ async fn edited_copies_find_their_originals() {
         for (id, [_, copy]) in files.into_iter().enumerate() {
             let answer = server.post_file(&format!("{kind}/search"), copy).await.expect(200);
             assert_eq!(ids(&answer)[0], id.to_string(), "{kind}: {answer}");
-            assert_eq!(answer["hits"][0]["thumbnail"].is_string(), !matches!(kind, "audio" | "melody"));
+            assert_eq!(
+                answer["hits"][0]["thumbnail"].is_string(),
+                !matches!(kind, "audio" | "melody")
+            );
         }
     }
 }
@@ -154,9 +166,14 @@ async fn plain_and_thin_pictures_are_described() {
 async fn color_structure_tells_scattered_from_gathered() {
     let server = server_with(&["color_structure"]).await;
     for (stripe, expected) in [(2, 1.0), (96, (96.0f64 / 185.0).powf(0.75))] {
-        let file = png(GrayImage::from_fn(192, 50, |x, _| Luma([if x / stripe % 2 == 0 { 0 } else { 255 }])));
+        let file = png(GrayImage::from_fn(192, 50, |x, _| {
+            Luma([if x / stripe % 2 == 0 { 0 } else { 255 }])
+        }));
         let bins = numbers(&server.post_file("color_structure/extract", file).await.expect(200));
-        assert!((bins[0] - expected).abs() < 1e-6 && (bins[31] - expected).abs() < 1e-6, "{bins:?}");
+        assert!(
+            (bins[0] - expected).abs() < 1e-6 && (bins[31] - expected).abs() < 1e-6,
+            "{bins:?}"
+        );
     }
 }
 
@@ -185,7 +202,8 @@ async fn a_melody_is_the_top_line_without_drums() {
     let expected = json!({"weights": [0.25, 0.75], "centroids": [[0.125, -3.0], [0.625, 1.0]]});
     assert_eq!(server.post_file("melody/extract", file).await.expect(200)["signature"], expected);
 
-    let long = server.post_file("melody/extract", midi(&[(0, &tune(1, 9000, 60, 10))])).await.expect(200);
+    let long =
+        server.post_file("melody/extract", midi(&[(0, &tune(1, 9000, 60, 10))])).await.expect(200);
     assert!((128..=256).contains(&numbers(&long["signature"]["weights"]).len()));
 }
 

@@ -33,7 +33,9 @@ pub struct Reply {
 /// The binary, untouched by the caller's `LOOKALIKE_` variables other than the SIMD level.
 pub fn binary() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lookalike"));
-    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("LOOKALIKE_") && name != "LOOKALIKE_SIMD") {
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.starts_with("LOOKALIKE_") && name != "LOOKALIKE_SIMD")
+    {
         command.env_remove(name);
     }
     command
@@ -45,13 +47,18 @@ impl Server {
     }
 
     pub fn with(args: &[&str]) -> Self {
-        Self::launch(binary(), Arc::new(TempDir::new().unwrap()), args.iter().map(|arg| arg.to_string()).collect())
+        Self::launch(
+            binary(),
+            Arc::new(TempDir::new().unwrap()),
+            args.iter().map(|arg| arg.to_string()).collect(),
+        )
     }
 
     pub fn launch(mut command: Command, data: Arc<TempDir>, args: Vec<String>) -> Self {
         command.args(["--listen", "127.0.0.1:0", "--data-dir"]).arg(data.path()).args(&args);
         let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
-        let (stderr, log) = (BufReader::new(process.stderr.take().unwrap()), Arc::new(Mutex::new(String::new())));
+        let (stderr, log) =
+            (BufReader::new(process.stderr.take().unwrap()), Arc::new(Mutex::new(String::new())));
         let (sender, urls) = mpsc::channel();
         let lines = log.clone();
         std::thread::spawn(move || {
@@ -62,7 +69,9 @@ impl Server {
                 }
             }
         });
-        let url = urls.recv().unwrap_or_else(|_| panic!("the server did not start:\n{}", log.lock().unwrap()));
+        let url = urls
+            .recv()
+            .unwrap_or_else(|_| panic!("the server did not start:\n{}", log.lock().unwrap()));
         #[expect(deprecated, reason = "reqwest needs a provider even for plain HTTP")]
         rustls::crypto::ring::default_provider().install_default().ok();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
@@ -162,7 +171,11 @@ impl Reply {
     pub fn refused(self, status: u16, cause: &str) {
         let error = self.expect(status);
         assert!(error["code"].is_string(), "{error}");
-        let said = format!("{} {}", error["field"].as_str().unwrap_or_default(), error["message"].as_str().unwrap());
+        let said = format!(
+            "{} {}",
+            error["field"].as_str().unwrap_or_default(),
+            error["message"].as_str().unwrap()
+        );
         assert!(said.contains(cause), "expected {cause:?} in {error}");
     }
 }
@@ -179,9 +192,12 @@ pub fn picture(seed: u64) -> image::RgbImage {
     let (top, bottom, discs) = (color(), color(), [(); 6].map(|()| (color(), color())));
     image::RgbImage::from_fn(160, 120, |x, y| {
         let covers = |[cx, cy, r]: [u8; 3]| {
-            (x as f32 - f32::from(cx) * 0.62).hypot(y as f32 - f32::from(cy) * 0.47) < 10.0 + f32::from(r) / 10.0
+            (x as f32 - f32::from(cx) * 0.62).hypot(y as f32 - f32::from(cy) * 0.47)
+                < 10.0 + f32::from(r) / 10.0
         };
-        let sky = std::array::from_fn(|c| ((u32::from(top[c]) * (120 - y) + u32::from(bottom[c]) * y) / 120) as u8);
+        let sky = std::array::from_fn(|c| {
+            ((u32::from(top[c]) * (120 - y) + u32::from(bottom[c]) * y) / 120) as u8
+        });
         image::Rgb(discs.iter().find(|(place, _)| covers(*place)).map_or(sky, |(_, color)| *color))
     })
 }

@@ -29,7 +29,9 @@ fn form(file: Vec<u8>) -> Form {
 
 async fn with_words(args: &[&str]) -> Server {
     let server = Server::with(args);
-    server.fill("words", json!({"space": {"kind": "edit"}}), &[json!({"id": "a", "text": "a"})]).await;
+    server
+        .fill("words", json!({"space": {"kind": "edit"}}), &[json!({"id": "a", "text": "a"})])
+        .await;
     server
 }
 
@@ -42,7 +44,9 @@ async fn a_body_may_reach_the_limit_but_not_pass_it() {
             chunked.chunk(chunk).await;
         }
         let item = format!(r#"{{"id":"b","text":"b"{}}}"#, " ".repeat(size - 21));
-        let bulk = server.request(Method::POST, "words/items").header("content-type", "application/x-ndjson");
+        let bulk = server
+            .request(Method::POST, "words/items")
+            .header("content-type", "application/x-ndjson");
         for reply in [
             chunked.reply().await,
             server.put_file("photos/items/a", padded(size)).await,
@@ -62,14 +66,20 @@ async fn a_body_may_reach_the_limit_but_not_pass_it() {
     let mut eager = Wire::begin(&server, PUT_PHOTO, &["Content-Length: 20000000"]).await;
     eager.send(vec![0; 20_000_000]).await;
     eager.reply().await.refused(413, "1 MiB");
-    Wire::begin(&server, PUT_PHOTO, &["Content-Length: 1000000000000"]).await.reply().await.refused(413, "1 MiB");
+    Wire::begin(&server, PUT_PHOTO, &["Content-Length: 1000000000000"])
+        .await
+        .reply()
+        .await
+        .refused(413, "1 MiB");
 }
 
 #[tokio::test]
 async fn a_file_of_64_mib_fits_a_container_of_1_gib() {
     let server = Server::with(&["--memory-mb", "1024"]);
     server.put_file("photos/items/a", padded(64 * MIB)).await.expect(201);
-    send(server.request(Method::POST, "photos/search").multipart(form(padded(64 * MIB)))).await.expect(200);
+    send(server.request(Method::POST, "photos/search").multipart(form(padded(64 * MIB))))
+        .await
+        .expect(200);
 }
 
 #[tokio::test]
@@ -80,8 +90,12 @@ async fn what_could_never_fit_in_memory_is_refused() {
     server.post("words/search/batch", empties).await.refused(413, "parsing this JSON");
     let points = json!([{"id": "b", "series": vec![[0]; 100_000]}]);
     server.post("words/items", points).await.refused(413, "parsing this JSON");
-    let mut endless =
-        Wire::begin(&server, POST_WORDS, &[CHUNKED, "Content-Type: multipart/form-data; boundary=x"]).await;
+    let mut endless = Wire::begin(
+        &server,
+        POST_WORDS,
+        &[CHUNKED, "Content-Type: multipart/form-data; boundary=x"],
+    )
+    .await;
     endless.chunk(&vec![b'a'; 2 * MIB]).await;
     endless.reply().await.refused(400, "boundary");
 }
@@ -102,7 +116,8 @@ async fn every_failure_has_the_one_shape_and_names_its_cause() {
     server.put_file("photos/items/a", "").await.refused(400, "empty");
     server.put_file("photos/items/a", r#"{"text": "a"}"#).await.refused(415, "Content-Type");
     server.put_file("photos/items/a", png(picture(0))[..200].to_vec()).await.refused(400, "PNG");
-    let typed = |kind| server.request(Method::POST, "words/search").header("content-type", kind).body("{");
+    let typed =
+        |kind| server.request(Method::POST, "words/search").header("content-type", kind).body("{");
     send(typed("application/json")).await.refused(400, "EOF");
     send(typed("multipart/form-data")).await.refused(400, "boundary");
     send(typed("multipart/form-data; boundary=x")).await.refused(400, "multipart");
@@ -111,16 +126,22 @@ async fn every_failure_has_the_one_shape_and_names_its_cause() {
     broken.send("zz\r\n").await;
     broken.reply().await.refused(400, "broke off");
 
-    let nested = |key: &str, depth| (0..depth).fold(json!({"a": 1}), |inner, _| json!({key: inner}));
-    let item = |metadata: Value| server.put("words/items/b", json!({"text": "b", "metadata": metadata}));
+    let nested =
+        |key: &str, depth| (0..depth).fold(json!({"a": 1}), |inner, _| json!({key: inner}));
+    let item =
+        |metadata: Value| server.put("words/items/b", json!({"text": "b", "metadata": metadata}));
     item(json!({"a": "x".repeat(65_528)})).await.expect(201);
     item(json!({"a": "x".repeat(65_529)})).await.refused(413, "65536");
     item(nested("a", 32)).await.refused(413, "32 levels");
-    let filter = |filter: Value| server.post("words/search", json!({"text": "b", "filter": filter}));
+    let filter =
+        |filter: Value| server.post("words/search", json!({"text": "b", "filter": filter}));
     filter(nested("$not", 17)).await.refused(413, "16 levels");
     filter(json!({"$or": vec![json!({"a": 1}); 257]})).await.refused(413, "256 conditions");
     filter(json!({"a": "x".repeat(256 << 10)})).await.refused(413, "262144");
-    server.post("words/search/batch", json!({"queries": vec![json!({"id": "a"}); 1001]})).await.refused(413, "1000");
+    server
+        .post("words/search/batch", json!({"queries": vec![json!({"id": "a"}); 1001]}))
+        .await
+        .refused(413, "1000");
     let centroids = json!({"signature": {"weights": vec![1; 4097], "centroids": vec![[1]; 4097]}});
     server.put("sigs/items/a", centroids).await.refused(413, "4096");
     let quoted = server.post("words/search", json!({"text": "a", "k": "é".repeat(MIB)})).await;
@@ -138,7 +159,8 @@ async fn a_full_upload_queue_answers_503_and_starves_nothing_else() {
     for _ in 0..513 {
         flood.push(Wire::begin(&server, PUT_PHOTO, &[&length, "Expect: 100-continue"]).await);
     }
-    let (first, ..) = futures_util::future::select_all(flood.iter_mut().map(|wire| Box::pin(wire.reply()))).await;
+    let (first, ..) =
+        futures_util::future::select_all(flood.iter_mut().map(|wire| Box::pin(wire.reply()))).await;
     assert_eq!(first.headers["retry-after"], "1");
     first.refused(503, "try again");
     server.get("/readyz").await.expect(200);
@@ -171,7 +193,8 @@ async fn bodies_of_unknown_length_do_not_wait_on_each_other() {
 #[tokio::test]
 async fn sigterm_lets_running_requests_finish_and_exits_0() {
     let mut server = with_words(&[]).await;
-    let (silent, mut idle) = (Wire::open(&server).await, Wire::begin(&server, "GET /livez", &[]).await);
+    let (silent, mut idle) =
+        (Wire::open(&server).await, Wire::begin(&server, "GET /livez", &[]).await);
     idle.reply().await.expect(200);
     let mut running = Wire::admitted(&server, POST_WORDS, &[CHUNKED, NDJSON]).await;
     running.chunk(b"{\"id\":\"b\",\"text\":\"b\"}\n").await;
@@ -214,7 +237,8 @@ async fn slow_clients_time_out_but_an_idle_connection_outlasts_a_load_balancer()
         assert!(wire.closes_within(80).await);
     };
     let trickle = async |call: &str, kind: &str| {
-        let (mut wire, started) = (Wire::begin(&server, call, &["Content-Length: 9999", kind]).await, Instant::now());
+        let (mut wire, started) =
+            (Wire::begin(&server, call, &["Content-Length: 9999", kind]).await, Instant::now());
         for _ in 0..6 {
             wire.send("{").await;
             sleep(Duration::from_millis(4900)).await;

@@ -16,8 +16,9 @@ impl Signature {
     pub fn random(random: &mut Rng, dims: usize) -> Self {
         let mut place = Rng::with_seed(random.u64(..40));
         let count = place.usize(1..7);
-        let centroids =
-            (0..count).map(|_| (0..dims).map(|_| place.f32() * 2.0 + random.f32() * 0.3).collect()).collect();
+        let centroids = (0..count)
+            .map(|_| (0..dims).map(|_| place.f32() * 2.0 + random.f32() * 0.3).collect())
+            .collect();
         Self { weights: (0..count).map(|_| random.f32() + 0.1).collect(), centroids }
     }
 
@@ -37,7 +38,8 @@ impl Model {
     pub fn distance(&self, a: &Signature, b: &Signature, axes: &[usize]) -> f64 {
         let signed = |signature: &Signature, sign: f64| -> Vec<f64> {
             let weights = signature.weights.iter().map(|&weight| f64::from(weight));
-            let total: f64 = if self.space["normalize"] == true { weights.clone().sum() } else { 1.0 };
+            let total: f64 =
+                if self.space["normalize"] == true { weights.clone().sum() } else { 1.0 };
             weights.map(|weight| sign * weight / total).collect()
         };
         if (&a.weights, &a.centroids) == (&b.weights, &b.centroids) {
@@ -46,11 +48,15 @@ impl Model {
         let weights = [signed(a, 1.0), signed(b, -1.0)].concat();
         let centroids: Vec<_> = a.centroids.iter().chain(&b.centroids).collect();
         let scales: Vec<f64> = serde_json::from_value(self.space["scales"].clone()).unwrap();
-        let (alpha, similarity) = (self.space["alpha"].as_f64().unwrap(), self.space["similarity"].as_str().unwrap());
+        let (alpha, similarity) =
+            (self.space["alpha"].as_f64().unwrap(), self.space["similarity"].as_str().unwrap());
         let mut sum = 0.0;
         for (r, w) in centroids.iter().zip(&weights) {
             for (s, v) in centroids.iter().zip(&weights) {
-                let square: f64 = axes.iter().map(|&i| ((f64::from(r[i]) - f64::from(s[i])) * scales[i]).powi(2)).sum();
+                let square: f64 = axes
+                    .iter()
+                    .map(|&i| ((f64::from(r[i]) - f64::from(s[i])) * scales[i]).powi(2))
+                    .sum();
                 let similarity = match similarity {
                     "gaussian" => (-alpha * square).exp(),
                     "heuristic" => 1.0 / (alpha + square.sqrt()),
@@ -66,7 +72,8 @@ impl Model {
         (0..self.space["dims"].as_u64().unwrap() as usize).collect()
     }
 
-    /// Every item that passes, by distance and then id, and only the first of each value of `group_by`.
+    /// Every item that passes, by distance and then id, and only the first of each value of
+    /// `group_by`.
     pub fn ranking(
         &self,
         query: &Signature,
@@ -75,7 +82,8 @@ impl Model {
         group_by: Option<&str>,
     ) -> Vec<(String, f64)> {
         let passing = self.items.iter().filter(|(id, (_, metadata))| passes(id, metadata));
-        let mut all: Vec<_> = passing.map(|(id, (item, _))| (id.clone(), self.distance(query, item, axes))).collect();
+        let mut all: Vec<_> =
+            passing.map(|(id, (item, _))| (id.clone(), self.distance(query, item, axes))).collect();
         all.sort_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
         let mut seen = HashSet::new();
         let group = |id: &str| self.items[id].1.get(group_by?).map(Value::to_string);
@@ -83,13 +91,17 @@ impl Model {
         all
     }
 
-    /// Stores `count` random items, a tenth of them copies, under ids below `ids`. Returns them as the API takes them.
+    /// Stores `count` random items, a tenth of them copies, under ids below `ids`. Returns them as
+    /// the API takes them.
     pub fn add(&mut self, random: &mut Rng, count: usize, ids: usize) -> Vec<Value> {
         let dims = self.all_axes().len();
         let mut one = || {
-            let twin = self.items.get(&random.usize(..ids).to_string()).filter(|_| random.u8(..5) == 0);
-            let signature = twin.map_or_else(|| Signature::random(random, dims), |(twin, _)| twin.clone());
-            let mut metadata = json!({"n": random.u32(..1000), "shop": random.choice(["a", "b", "c"])});
+            let twin =
+                self.items.get(&random.usize(..ids).to_string()).filter(|_| random.u8(..5) == 0);
+            let signature =
+                twin.map_or_else(|| Signature::random(random, dims), |(twin, _)| twin.clone());
+            let mut metadata =
+                json!({"n": random.u32(..1000), "shop": random.choice(["a", "b", "c"])});
             if random.u8(..4) > 0 {
                 metadata["product"] = random.u32(..200).into();
             }
@@ -101,22 +113,36 @@ impl Model {
     }
 }
 
-/// Checks an answer's hits against a ranking. Items that tie only to within rounding may come in either order.
+/// Checks an answer's hits against a ranking. Items that tie only to within rounding may come in
+/// either order.
 #[track_caller]
-pub fn assert_hits(answer: &Value, ranking: &[(String, f64)], range: std::ops::Range<usize>, context: &Value) {
+pub fn assert_hits(
+    answer: &Value,
+    ranking: &[(String, f64)],
+    range: std::ops::Range<usize>,
+    context: &Value,
+) {
     let hits = answer["hits"].as_array().unwrap();
     let expected = &ranking[range.start.min(ranking.len())..range.end.min(ranking.len())];
     assert_eq!(hits.len(), expected.len(), "{context}");
     for (hit, (id, distance)) in hits.iter().zip(expected) {
         let found = hit["distance"].as_f64().unwrap();
-        assert!((found - distance).abs() <= 1e-6 + 1e-6 * distance, "{hit} for {id} at {distance}: {context}");
-        let rounds_alike =
-            |(other, d): &(String, f64)| hit["id"] == **other && d != distance && (d - distance).abs() < 1e-12;
-        assert!(hit["id"] == **id || ranking.iter().any(rounds_alike), "{hit} for {id} at {distance}: {context}");
+        assert!(
+            (found - distance).abs() <= 1e-6 + 1e-6 * distance,
+            "{hit} for {id} at {distance}: {context}"
+        );
+        let rounds_alike = |(other, d): &(String, f64)| {
+            hit["id"] == **other && d != distance && (d - distance).abs() < 1e-12
+        };
+        assert!(
+            hit["id"] == **id || ranking.iter().any(rounds_alike),
+            "{hit} for {id} at {distance}: {context}"
+        );
     }
 }
 
-/// A radius that holds `count` items or a few more, and is not within rounding of any. Returns it and the count.
+/// A radius that holds `count` items or a few more, and is not within rounding of any. Returns it
+/// and the count.
 pub fn radius_holding(ranking: &[(String, f64)], count: usize) -> (f64, usize) {
     let gap = (count.max(1)..ranking.len()).find(|&at| ranking[at].1 - ranking[at - 1].1 > 1e-7);
     gap.map_or((1e9, ranking.len()), |at| (ranking[at].1.midpoint(ranking[at - 1].1), at))

@@ -8,7 +8,10 @@ async fn the_committed_document_is_the_one_served() {
     if std::env::var_os("UPDATE_OPENAPI").is_some() {
         std::fs::write(path, &served).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == served, "run `UPDATE_OPENAPI=1 cargo test --test api openapi`");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == served,
+        "run `UPDATE_OPENAPI=1 cargo test --test api openapi`"
+    );
 }
 
 #[tokio::test]

@@ -1,4 +1,5 @@
-//! The server as a process with a data folder: stopping it, failing to start it, and what it leaves on disk.
+//! The server as a process with a data folder: stopping it, failing to start it, and what it leaves
+//! on disk.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -33,7 +34,12 @@ impl Server {
 pub fn refusal(data: &Path, args: &[&str]) -> String {
     let listen = if args.contains(&"--listen") { &[][..] } else { &["--listen", "127.0.0.1:0"] };
     let mut command = binary();
-    command.arg("--data-dir").arg(data).args(listen).args(args).stderr(std::process::Stdio::piped());
+    command
+        .arg("--data-dir")
+        .arg(data)
+        .args(listen)
+        .args(args)
+        .stderr(std::process::Stdio::piped());
     let (mut process, started) = (command.spawn().unwrap(), Instant::now());
     while process.try_wait().unwrap().is_none() && started.elapsed() < Duration::from_secs(20) {
         std::thread::sleep(Duration::from_millis(10));
@@ -48,7 +54,8 @@ pub fn refusal(data: &Path, args: &[&str]) -> String {
 /// Every file below a folder, by its path from there.
 pub fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let entries = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap);
-    let read = |path: &Path| (path.strip_prefix(folder).unwrap().to_owned(), std::fs::read(path).unwrap());
+    let read =
+        |path: &Path| (path.strip_prefix(folder).unwrap().to_owned(), std::fs::read(path).unwrap());
     entries.filter(|entry| entry.file_type().is_file()).map(|entry| read(entry.path())).collect()
 }
 

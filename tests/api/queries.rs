@@ -17,8 +17,7 @@ async fn filters_follow_their_rules() {
         json!({"n": -3, "big": 9007199254740992u64}),
         json!({}),
     ];
-    let item =
-        |(at, metadata): (usize, _)| json!({"id": at.to_string(), "signature": point(at as f64), "metadata": metadata});
+    let item = |(at, metadata): (usize, _)| json!({"id": at.to_string(), "signature": point(at as f64), "metadata": metadata});
     server.fill("c", line(), &metadata.iter().enumerate().map(item).collect::<Vec<_>>()).await;
     for (filter, expected) in [
         (json!({"n": 2}), "1"),
@@ -37,7 +36,10 @@ async fn filters_follow_their_rules() {
         (json!({"big": 9007199254740993u64}), "3"),
         (json!({"$not": {"$or": [{"n": 1}, {"$and": [{"tags": "red"}]}]}}), "1345"),
     ] {
-        let found = server.post("c/search", json!({"signature": point(0.0), "filter": filter})).await.expect(200);
+        let found = server
+            .post("c/search", json!({"signature": point(0.0), "filter": filter}))
+            .await
+            .expect(200);
         assert_eq!(ids(&found).concat(), expected, "{filter}");
     }
     for (body, cause) in [
@@ -51,8 +53,14 @@ async fn filters_follow_their_rules() {
     ] {
         server.post("c/items/delete", body).await.refused(400, cause);
     }
-    assert_eq!(server.post("c/items/delete", json!({"filter": {"tags": "red"}})).await.expect(200)["deleted"], 2);
-    assert_eq!(ids(&server.post("c/search", json!({"signature": point(0.0)})).await.json).concat(), "1345");
+    assert_eq!(
+        server.post("c/items/delete", json!({"filter": {"tags": "red"}})).await.expect(200)["deleted"],
+        2
+    );
+    assert_eq!(
+        ids(&server.post("c/search", json!({"signature": point(0.0)})).await.json).concat(),
+        "1345"
+    );
 }
 
 #[tokio::test]
@@ -86,29 +94,45 @@ async fn bad_queries_are_refused_by_name() {
 #[tokio::test]
 async fn identical_items_page_in_id_order_and_make_one_tree() {
     let server = Server::start();
-    let items: Vec<_> =
-        (0..10_000).map(|at| json!({"id": format!("{at:05}"), "signature": point(f64::from(at / 9_990))})).collect();
+    let items: Vec<_> = (0..10_000)
+        .map(|at| json!({"id": format!("{at:05}"), "signature": point(f64::from(at / 9_990))}))
+        .collect();
     server.fill("c", line(), &items).await;
-    let queries: Vec<_> = (0..20).map(|page| json!({"signature": point(0.0), "k": 7, "offset": page * 7})).collect();
+    let queries: Vec<_> =
+        (0..20).map(|page| json!({"signature": point(0.0), "k": 7, "offset": page * 7})).collect();
     let pages = server.post("c/search/batch", json!({"queries": queries})).await.expect(200);
     let paged: Vec<_> = pages["results"].as_array().unwrap().iter().flat_map(ids).collect();
     assert_eq!(paged, (0..140).map(|at| format!("{at:05}")).collect::<Vec<_>>());
 
-    let request = server.request(Method::POST, "c/duplicates").header("accept", "application/x-ndjson");
+    let request =
+        server.request(Method::POST, "c/duplicates").header("accept", "application/x-ndjson");
     let lines = send(request.json(&json!({"radius": 0}))).await.bytes;
-    let lines: Vec<Value> = serde_json::Deserializer::from_slice(&lines).into_iter().map(Result::unwrap).collect();
+    let lines: Vec<Value> =
+        serde_json::Deserializer::from_slice(&lines).into_iter().map(Result::unwrap).collect();
     assert!(lines[0]["progress"]["done"].is_u64());
     let groups = lines.last().unwrap()["groups"].as_array().unwrap();
-    assert_eq!(groups.iter().map(|group| group["pairs"].as_array().unwrap().len()).collect::<Vec<_>>(), [9_989, 9]);
+    assert_eq!(
+        groups.iter().map(|group| group["pairs"].as_array().unwrap().len()).collect::<Vec<_>>(),
+        [9_989, 9]
+    );
 }
 
 #[tokio::test]
 async fn compare_gives_the_known_value() {
     let server = Server::start();
     let a = json!({"id": "a", "signature": {"weights": [0.5, 0.5], "centroids": [[3, 3], [8, 7]]}});
-    server.fill("c", json!({"space": {"kind": "sqfd", "dims": 2, "similarity": "heuristic", "alpha": 1}}), &[a]).await;
-    let b = json!({"signature": {"weights": [0.5, 0.25, 0.25], "centroids": [[4, 7], [9, 5], [8, 1]]}});
-    let distance = server.post("c/compare", json!({"a": {"id": "a"}, "b": b})).await.expect(200)["distance"].take();
+    server
+        .fill(
+            "c",
+            json!({"space": {"kind": "sqfd", "dims": 2, "similarity": "heuristic", "alpha": 1}}),
+            &[a],
+        )
+        .await;
+    let b =
+        json!({"signature": {"weights": [0.5, 0.25, 0.25], "centroids": [[4, 7], [9, 5], [8, 1]]}});
+    let distance =
+        server.post("c/compare", json!({"a": {"id": "a"}, "b": b})).await.expect(200)["distance"]
+            .take();
     assert!((distance.as_f64().unwrap() - 0.8078908).abs() < 1e-7);
     assert_eq!(server.post("c/search", b).await.json["hits"][0]["distance"], distance);
 }
@@ -127,7 +151,10 @@ async fn pictures_are_found_turned_cropped_grey_sketched_and_by_colour() {
         (&mirrored["id"], &mirrored["orientation"], &mirrored["distance"]),
         (&json!("3"), &json!("mirror"), &json!(0.0))
     );
-    let turned = server.post_file("c/search?orientations=all&k=100", png(imageops::rotate90(&picture(4)))).await.json;
+    let turned = server
+        .post_file("c/search?orientations=all&k=100", png(imageops::rotate90(&picture(4))))
+        .await
+        .json;
     assert_eq!((ids(&turned)[0], ids(&turned).len()), ("4", 30));
 
     let mut pair = image::RgbImage::new(320, 120);
@@ -137,17 +164,26 @@ async fn pictures_are_found_turned_cropped_grey_sketched_and_by_colour() {
     server.post_file("c/search?crop=0.5,0,0.5,1", png(pair)).await.refused(400, "crop");
     assert_eq!(first("aspect=structure", png(imageops::grayscale(&picture(7)))).await["id"], "7");
 
-    let halves =
-        |top: [u8; 3], bottom| image::RgbImage::from_fn(64, 64, |_, y| image::Rgb(if y < 32 { top } else { bottom }));
+    let halves = |top: [u8; 3], bottom| {
+        image::RgbImage::from_fn(64, 64, |_, y| image::Rgb(if y < 32 { top } else { bottom }))
+    };
     let (red, blue) = ([220, 20, 20], [20, 20, 220]);
-    for (id, file) in [("red", halves(red, red)), ("red-up", halves(red, blue)), ("red-down", halves(blue, red))] {
+    for (id, file) in
+        [("red", halves(red, red)), ("red-up", halves(red, blue)), ("red-down", halves(blue, red))]
+    {
         server.put_file(&format!("c/items/{id}"), png(file)).await.expect(201);
     }
     assert_eq!(
-        ids(&server.post("c/search", json!({"palette": [{"color": "#e01010", "weight": 1}]})).await.json)[0],
+        ids(&server
+            .post("c/search", json!({"palette": [{"color": "#e01010", "weight": 1}]}))
+            .await
+            .json)[0],
         "red"
     );
-    server.post("c/search", json!({"palette": [{"color": "red"}]})).await.refused(400, "palette[0].color");
+    server
+        .post("c/search", json!({"palette": [{"color": "red"}]}))
+        .await
+        .refused(400, "palette[0].color");
     let sketch = image::RgbaImage::from_fn(64, 64, |_, y| match y {
         12..20 => image::Rgba([20, 20, 220, 255]),
         44..52 => image::Rgba([220, 20, 20, 255]),
@@ -160,10 +196,18 @@ async fn pictures_are_found_turned_cropped_grey_sketched_and_by_colour() {
 #[ignore = "needs ../shared/data"]
 async fn wang_is_searched_the_same_after_a_kill_and_finds_its_altered_copies() {
     let mut server = Server::start();
-    let added = crate::harness::binary().args(["add", "wang", "--url", &server.url]).arg(shared_data("wang")).output();
+    let added = crate::harness::binary()
+        .args(["add", "wang", "--url", &server.url])
+        .arg(shared_data("wang"))
+        .output();
     assert!(added.unwrap().status.success());
     let listed = server.get("wang/items?limit=1000&descriptors=false").await.expect(200);
-    let names: Vec<_> = listed["items"].as_array().unwrap().iter().map(|item| item["id"].as_str().unwrap()).collect();
+    let names: Vec<_> = listed["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item["id"].as_str().unwrap())
+        .collect();
     assert_eq!((names.len(), &listed["next"]), (1000, &Value::Null));
     let read = |name: &str| std::fs::read(shared_data("wang").join(name)).unwrap();
 
@@ -183,7 +227,8 @@ async fn wang_is_searched_the_same_after_a_kill_and_finds_its_altered_copies() {
         ];
         for (count, (options, copy)) in found.iter_mut().zip(copies) {
             *count += usize::from(
-                ids(&server.post_file(&format!("wang/search?{options}"), png(copy)).await.json)[0] == *name,
+                ids(&server.post_file(&format!("wang/search?{options}"), png(copy)).await.json)[0]
+                    == *name,
             );
         }
     }
@@ -196,5 +241,8 @@ async fn an_answer_too_large_to_hold_is_refused() {
     let item = |at: u32| json!({"id": at.to_string(), "signature": point(at.into()), "metadata": metadata});
     server.fill("c", line(), &(0..540).map(item).collect::<Vec<_>>()).await;
     server.post("c/search", json!({"id": "0", "k": 600})).await.refused(413, "32 MiB");
-    assert_eq!(ids(&server.post("c/search", json!({"id": "0", "k": 2, "offset": 530})).await.json), ["531", "532"]);
+    assert_eq!(
+        ids(&server.post("c/search", json!({"id": "0", "k": 2, "offset": 530})).await.json),
+        ["531", "532"]
+    );
 }

@@ -18,7 +18,9 @@ fn replica(url: &Url, args: &[&str]) -> Server {
 async fn cluster() -> (Url, [Server; 3]) {
     let url = postgres::create_database().await;
     let start = || replica(&url, &[]);
-    let replicas = std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(start)).map(|one| one.join().unwrap()));
+    let replicas = std::thread::scope(|scope| {
+        [(); 3].map(|()| scope.spawn(start)).map(|one| one.join().unwrap())
+    });
     (url, replicas)
 }
 
@@ -31,7 +33,8 @@ async fn until(what: &str, holds: impl AsyncFn() -> bool) {
 }
 
 async fn until_readiness(server: &Server, status: u16) {
-    until(&format!("/readyz gave {status}"), async || server.get("/readyz").await.status == status).await;
+    until(&format!("/readyz gave {status}"), async || server.get("/readyz").await.status == status)
+        .await;
 }
 
 fn plane() -> Value {
@@ -70,7 +73,10 @@ async fn a_write_is_in_the_next_search_on_any_other_replica() {
     };
     join_all((0..6).map(writer)).await;
     for replica in &replicas {
-        assert_eq!(replica.get("/v1/collections").await.expect(200)["collections"][0]["items"], 120);
+        assert_eq!(
+            replica.get("/v1/collections").await.expect(200)["collections"][0]["items"],
+            120
+        );
     }
     postgres::drop_database(&url).await;
 }
@@ -99,7 +105,10 @@ async fn settings_drops_and_restores_reach_every_replica() {
     let searches = async {
         loop {
             assert_eq!(ids(&nearest(&two, 0).await.expect(200)), ["p0"]);
-            assert_eq!(two.get("/v1/collections").await.expect(200)["collections"][0]["items"], 300);
+            assert_eq!(
+                two.get("/v1/collections").await.expect(200)["collections"][0]["items"],
+                300
+            );
         }
     };
     tokio::select! { () = restores => {}, () = searches => {} }
@@ -138,7 +147,10 @@ async fn snapshots_and_exports_go_from_sqlite_to_postgresql_and_back() {
     let url = postgres::create_database().await;
     let (first, shared, last) = (Server::start(), replica(&url, &[]), Server::start());
     for seed in 0..5 {
-        first.put_file(&format!("c/items/{seed}?metadata={{\"n\":{seed}}}"), png(picture(seed))).await.expect(201);
+        first
+            .put_file(&format!("c/items/{seed}?metadata={{\"n\":{seed}}}"), png(picture(seed)))
+            .await
+            .expect(201);
     }
     first.put_file("e/snapshot", first.get("c/snapshot").await.bytes).await.expect(201);
     let export = first.get("c/export").await.bytes;
@@ -146,8 +158,13 @@ async fn snapshots_and_exports_go_from_sqlite_to_postgresql_and_back() {
     for (from, to) in [(&first, &shared), (&shared, &last)] {
         to.put_file("c/snapshot", from.get("c/snapshot").await.bytes).await.expect(201);
         to.put("e", json!({})).await.expect(201);
-        let import = to.request(Method::POST, "e/items").header(header::CONTENT_TYPE, "application/x-ndjson");
-        assert_eq!(send(import.body(from.get("e/export").await.bytes)).await.expect(200)["stored"], 5);
+        let import = to
+            .request(Method::POST, "e/items")
+            .header(header::CONTENT_TYPE, "application/x-ndjson");
+        assert_eq!(
+            send(import.body(from.get("e/export").await.bytes)).await.expect(200)["stored"],
+            5
+        );
         assert_eq!(to.get("c/export").await.bytes, export);
         assert_eq!(to.get("e/export").await.bytes, export);
         assert_eq!(to.post_file("c/search", png(picture(9))).await.expect(200)["hits"], hits);
@@ -161,7 +178,8 @@ async fn a_cut_off_replica_is_never_stale_unless_allowed_and_recovers() {
     let url = postgres::create_database().await;
     let (relay, other) = (Relay::to(&url).await, replica(&url, &[]));
     other.fill("c", plane(), &points(1)).await;
-    let (strong, eventual) = (replica(&relay.url, &[]), replica(&relay.url, &["--consistency", "eventual"]));
+    let (strong, eventual) =
+        (replica(&relay.url, &[]), replica(&relay.url, &["--consistency", "eventual"]));
     for (fault, before, id, x) in [(Link::Down, "p0", "a", 10), (Link::Silent, "a", "b", 20)] {
         until_readiness(&strong, 200).await;
         until_readiness(&eventual, 200).await;
@@ -179,7 +197,8 @@ async fn a_cut_off_replica_is_never_stale_unless_allowed_and_recovers() {
         relay.set(Link::Up);
         until_readiness(&strong, 200).await;
         assert_eq!(ids(&nearest(&strong, x).await.expect(200)), [id]);
-        until("the write arrived", async || ids(&nearest(&eventual, x).await.expect(200)) == [id]).await;
+        until("the write arrived", async || ids(&nearest(&eventual, x).await.expect(200)) == [id])
+            .await;
     }
     postgres::drop_database(&url).await;
 }
@@ -212,7 +231,10 @@ async fn a_replica_waits_for_its_database_and_is_ready_only_once_caught_up() {
         until_readiness(server, 200).await;
         let answer = nearest(server, 0).await.expect(200);
         assert_eq!((ids(&answer), &answer["stats"]["items"]), (vec!["p1"], &json!(2999)));
-        assert!(answer["stats"]["distance_computations"].as_u64().unwrap() < 300, "it has no index yet: {answer}");
+        assert!(
+            answer["stats"]["distance_computations"].as_u64().unwrap() < 300,
+            "it has no index yet: {answer}"
+        );
     }
     postgres::drop_database(&url).await;
 }
@@ -227,15 +249,15 @@ async fn a_locked_or_unreadable_collection_holds_up_nothing_else() {
     let mut frozen = PgConnection::connect(url.as_str()).await.unwrap();
     sqlx::raw_sql("BEGIN; SELECT FROM collections FOR UPDATE").execute(&mut frozen).await.unwrap();
     let meanwhile = async {
-        let waiting =
-            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        let waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
         until("both wait", async || postgres::run(&url, waiting).await == Some(2)).await;
         two.put("c", plane()).await.expect(200);
         one.fill("new", plane(), &points(2)).await;
         assert_eq!(two.get("/v1/collections").await.expect(200)["collections"][2]["items"], 2);
         frozen.close().await.unwrap();
     };
-    let (written, dropped, ()) = tokio::join!(put_at(&two, "a", 5), two.delete("doomed"), meanwhile);
+    let (written, dropped, ()) =
+        tokio::join!(put_at(&two, "a", 5), two.delete("doomed"), meanwhile);
     assert_eq!((written.status, dropped.status), (201, 204));
 
     let eventual = replica(&url, &["--consistency", "eventual"]);
@@ -244,9 +266,11 @@ async fn a_locked_or_unreadable_collection_holds_up_nothing_else() {
         VALUES (gen_random_uuid(), 'a', 'named', 0, 0, 0, 0, '{"space": {"kind": "future"}}')"#;
     postgres::run(&url, newer).await;
     put_at(&one, "b", 9).await.expect(201);
-    until("the write arrived", async || ids(&nearest(&eventual, 9).await.expect(200)) == ["b"]).await;
+    until("the write arrived", async || ids(&nearest(&eventual, 9).await.expect(200)) == ["b"])
+        .await;
     two.get("a").await.refused(400, "newer lookalike");
-    until("it was noticed", async || one.log.lock().unwrap().contains("cannot open a collection")).await;
+    until("it was noticed", async || one.log.lock().unwrap().contains("cannot open a collection"))
+        .await;
     one.get("/readyz").await.expect(200);
     postgres::drop_database(&url).await;
 }
@@ -256,7 +280,13 @@ async fn a_locked_or_unreadable_collection_holds_up_nothing_else() {
 async fn a_stopping_server_fails_readiness_and_serves_through_its_delay() {
     let server = Server::with(&["--shutdown-delay", "600"]);
     until_readiness(&server, 200).await;
-    assert!(std::process::Command::new("kill").arg(server.process.id().to_string()).status().unwrap().success());
+    assert!(
+        std::process::Command::new("kill")
+            .arg(server.process.id().to_string())
+            .status()
+            .unwrap()
+            .success()
+    );
     until_readiness(&server, 503).await;
     server.put("c", plane()).await.expect(201);
 }

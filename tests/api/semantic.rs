@@ -1,4 +1,5 @@
-//! The `semantic` extractor: with the published model, and with made-up weights for what needs no network.
+//! The `semantic` extractor: with the published model, and with made-up weights for what needs no
+//! network.
 
 use std::sync::Arc;
 
@@ -21,7 +22,10 @@ fn made_up_model(seed: u64) -> TempDir {
         ("embeddings.position_embeddings".to_owned(), vec![1, 1370, 384]),
     ];
     let mut layer = |name: String, shape: &[usize]| {
-        shapes.extend([(format!("{name}.weight"), shape.to_vec()), (format!("{name}.bias"), vec![shape[0]])]);
+        shapes.extend([
+            (format!("{name}.weight"), shape.to_vec()),
+            (format!("{name}.bias"), vec![shape[0]]),
+        ]);
     };
     layer("embeddings.patch_embeddings.projection".into(), &[384, 3, 14, 14]);
     layer("layernorm".into(), &[384]);
@@ -35,20 +39,30 @@ fn made_up_model(seed: u64) -> TempDir {
         layer(at("mlp.fc1"), &[1536, 384]);
         layer(at("mlp.fc2"), &[384, 1536]);
     }
-    shapes.extend((0..24).map(|n| (format!("encoder.layer.{}.layer_scale{}.lambda1", n / 2, n % 2 + 1), vec![384])));
+    shapes.extend(
+        (0..24).map(|n| {
+            (format!("encoder.layer.{}.layer_scale{}.lambda1", n / 2, n % 2 + 1), vec![384])
+        }),
+    );
     let mut random = fastrand::Rng::with_seed(seed);
-    let numbers: Vec<u8> = (0..1536 * 384).flat_map(|_| (random.f32() * 0.2 - 0.1).to_le_bytes()).collect();
+    let numbers: Vec<u8> =
+        (0..1536 * 384).flat_map(|_| (random.f32() * 0.2 - 0.1).to_le_bytes()).collect();
     let tensors = shapes.into_iter().map(|(name, shape)| {
         let bytes = &numbers[..4 * shape.iter().product::<usize>()];
         (name, TensorView::new(Dtype::F32, shape, bytes).unwrap())
     });
     let folder = TempDir::new().unwrap();
-    safetensors::serialize_to_file(tensors, None, &folder.path().join("model.safetensors")).unwrap();
+    safetensors::serialize_to_file(tensors, None, &folder.path().join("model.safetensors"))
+        .unwrap();
     folder
 }
 
 fn with_model(folder: &TempDir, data: Arc<TempDir>) -> Server {
-    Server::launch(binary(), data, vec!["--model-dir".into(), folder.path().to_str().unwrap().into()])
+    Server::launch(
+        binary(),
+        data,
+        vec!["--model-dir".into(), folder.path().to_str().unwrap().into()],
+    )
 }
 
 fn fresh() -> Arc<TempDir> {
@@ -65,7 +79,9 @@ async fn picture_options_work_as_in_other_collections() {
     server.put("things", created).await.expect(200);
     for (id, seed) in [("a", 0), ("b", 1), ("c", 2), ("twin", 2)] {
         let path = format!("things/items/{id}?metadata={}", json!({"seed": seed}));
-        assert!(server.put_file(&path, png(picture(seed))).await.expect(201)["thumbnail"].is_string());
+        assert!(
+            server.put_file(&path, png(picture(seed))).await.expect(201)["thumbnail"].is_string()
+        );
     }
     for (width, height) in [(1, 1), (900, 2), (3, 500)] {
         server.post_file("things/extract", png(RgbImage::new(width, height))).await.expect(200);
@@ -78,11 +94,15 @@ async fn picture_options_work_as_in_other_collections() {
     imageops::replace(&mut wide, &picture(0), 160, 0);
     let answer = server.post_file("things/search?crop=0.5,0,1,1", png(wide)).await.expect(200);
     assert_eq!((ids(&answer)[0], &answer["hits"][0]["distance"]), ("a", &json!(0.0)));
-    let filtered = server.post("things/search", json!({"id": "a", "filter": {"seed": 2}})).await.expect(200);
+    let filtered =
+        server.post("things/search", json!({"id": "a", "filter": {"seed": 2}})).await.expect(200);
     assert_eq!(ids(&filtered), ["c", "twin"]);
     let copies = server.post("things/duplicates", json!({"radius": 0})).await.expect(200);
     assert_eq!(copies["groups"][0]["ids"], json!(["c", "twin"]));
-    server.post("things/search", json!({"id": "a", "aspect": "color"})).await.refused(400, "color_texture");
+    server
+        .post("things/search", json!({"id": "a", "aspect": "color"}))
+        .await
+        .refused(400, "color_texture");
 }
 
 #[tokio::test]
@@ -104,11 +124,17 @@ async fn vectors_of_two_models_never_meet() {
         other.post_file("things/search", png(picture(2))).await.refused(status, cause);
         other.put_file("restored/snapshot", snapshot.clone()).await.refused(status, cause);
         other.put("copy", created.clone()).await.refused(status, cause);
-        assert_eq!(other.get("/v1/collections").await.expect(200)["collections"].as_array().unwrap().len(), 1);
+        assert_eq!(
+            other.get("/v1/collections").await.expect(200)["collections"].as_array().unwrap().len(),
+            1
+        );
     }
     server.restart();
     server.put_file("restored/snapshot", snapshot).await.expect(201);
-    assert_eq!(ids(&server.post_file("restored/search", png(picture(1))).await.expect(200)), ["1", "0"]);
+    assert_eq!(
+        ids(&server.post_file("restored/search", png(picture(1))).await.expect(200)),
+        ["1", "0"]
+    );
 }
 
 #[tokio::test]
@@ -120,18 +146,27 @@ async fn a_failed_download_leaves_nothing_behind() {
         (StatusCode::OK, other_weights, "not the published one"),
     ] {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (hub, body) = (format!("http://{}", listener.local_addr().unwrap()), bytes::Bytes::from(body));
-        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(async move || (status, body))).into_future());
+        let (hub, body) =
+            (format!("http://{}", listener.local_addr().unwrap()), bytes::Bytes::from(body));
+        tokio::spawn(
+            axum::serve(listener, axum::Router::new().fallback(async move || (status, body)))
+                .into_future(),
+        );
         let server = Server::with(&["--model-hub", &hub]);
         server.put("things", settings()).await.refused(503, cause);
         server.get("things").await.expect(404);
-        assert_eq!(server.data.path().join("models/facebook/dinov2-small").read_dir().unwrap().count(), 0);
+        assert_eq!(
+            server.data.path().join("models/facebook/dinov2-small").read_dir().unwrap().count(),
+            0
+        );
     }
 }
 
 /// The pattern of `embeddings.py`.
 fn pattern(width: u32, height: u32) -> RgbImage {
-    RgbImage::from_fn(width, height, |x, y| Rgb([x * y / 64, (x / 20 + y / 30) % 2 * 200, x + 2 * y].map(|v| v as u8)))
+    RgbImage::from_fn(width, height, |x, y| {
+        Rgb([x * y / 64, (x / 20 + y / 30) % 2 * 200, x + 2 * y].map(|v| v as u8))
+    })
 }
 
 #[tokio::test]
@@ -142,7 +177,8 @@ async fn the_published_model_agrees_with_transformers() {
     server.restart();
     for line in include_str!("embeddings.ndjson").lines() {
         let (width, height, expected): (u32, u32, Vec<f64>) = serde_json::from_str(line).unwrap();
-        let answer = server.post_file("things/extract", png(pattern(width, height))).await.expect(200);
+        let answer =
+            server.post_file("things/extract", png(pattern(width, height))).await.expect(200);
         let vector: Vec<f64> = serde_json::from_value(answer["vector"].clone()).unwrap();
         assert_eq!(vector.len(), expected.len());
         let worst = vector.iter().zip(expected).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);

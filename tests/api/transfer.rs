@@ -18,8 +18,19 @@ pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name)
 }
 
-async fn import(server: &Server, collection: &str, kind: &str, body: impl Into<reqwest::Body>) -> Reply {
-    send(server.request(Method::POST, &format!("{collection}/items")).header("content-type", kind).body(body)).await
+async fn import(
+    server: &Server,
+    collection: &str,
+    kind: &str,
+    body: impl Into<reqwest::Body>,
+) -> Reply {
+    send(
+        server
+            .request(Method::POST, &format!("{collection}/items"))
+            .header("content-type", kind)
+            .body(body),
+    )
+    .await
 }
 
 async fn export(server: &Server, collection: &str) -> Vec<Value> {
@@ -29,30 +40,49 @@ async fn export(server: &Server, collection: &str) -> Vec<Value> {
 }
 
 fn lines(ndjson: &[u8]) -> Vec<Value> {
-    str::from_utf8(ndjson).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    str::from_utf8(ndjson)
+        .unwrap()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 #[tokio::test]
 async fn an_export_and_a_snapshot_each_carry_a_collection_whole() {
     let (from, to) = (Server::start(), Server::start());
     let part = |seed| Part::bytes(png(picture(seed))).file_name(format!("é {seed}.png"));
-    let form = (0..40).fold(Form::new().text("metadata", r#"{"n":1e2}"#), |form, seed| form.part("file", part(seed)));
-    assert_eq!(send(from.request(Method::POST, "photos/items").multipart(form)).await.expect(200)["stored"], 40);
+    let form = (0..40).fold(Form::new().text("metadata", r#"{"n":1e2}"#), |form, seed| {
+        form.part("file", part(seed))
+    });
+    assert_eq!(
+        send(from.request(Method::POST, "photos/items").multipart(form)).await.expect(200)["stored"],
+        40
+    );
     from.patch("photos", json!({"space": {"alpha": 0.7}})).await.expect(200);
-    let vector = |n: u32| json!({"id": n.to_string(), "vector": [f64::from(n) / 7.0, f64::from(n % 71)]});
+    let vector =
+        |n: u32| json!({"id": n.to_string(), "vector": [f64::from(n) / 7.0, f64::from(n % 71)]});
     let vectors: Vec<_> = (0..5000).map(vector).collect();
     from.fill("vectors", json!({"space": {"kind": "lp", "dims": 2}}), &vectors).await;
     from.fill("empty", json!({"space": {"kind": "edit"}}), &[]).await;
 
     for (name, id) in [("photos", "é 3.png"), ("vectors", "3"), ("empty", "")] {
-        let (exported, settings) = (from.get(&format!("{name}/export")).await.bytes, from.get(name).await.json);
+        let (exported, settings) =
+            (from.get(&format!("{name}/export")).await.bytes, from.get(name).await.json);
         to.put("imported", settings.clone()).await.expect(201);
-        assert_eq!(import(&to, "imported", NDJSON, exported.clone()).await.expect(200)["stored"], settings["items"]);
+        assert_eq!(
+            import(&to, "imported", NDJSON, exported.clone()).await.expect(200)["stored"],
+            settings["items"]
+        );
         let snapshot = from.get(&format!("{name}/snapshot")).await.bytes;
         // The first creates, and the others replace.
-        let restored =
-            to.put_file("restored/snapshot", snapshot).await.expect(if name == "photos" { 201 } else { 200 });
-        assert_eq!((&restored["space"], &restored["items"]), (&settings["space"], &settings["items"]));
+        let restored = to
+            .put_file("restored/snapshot", snapshot)
+            .await
+            .expect(if name == "photos" { 201 } else { 200 });
+        assert_eq!(
+            (&restored["space"], &restored["items"]),
+            (&settings["space"], &settings["items"])
+        );
         let hits = async |server: &Server, name: &str| {
             let answer = server.post(&format!("{name}/search"), json!({"id": id})).await.json;
             answer["hits"].to_string().replace(name, "")
@@ -72,7 +102,9 @@ async fn an_export_and_a_snapshot_each_carry_a_collection_whole() {
 #[tokio::test]
 async fn a_damaged_snapshot_is_refused_and_the_old_data_stays() {
     let (mut server, whole) = (Server::start(), std::fs::read(fixture("shapes.snapshot")).unwrap());
-    server.fill("kept", json!({"space": {"kind": "edit"}}), &[json!({"id": "a", "text": "a"})]).await;
+    server
+        .fill("kept", json!({"space": {"kind": "edit"}}), &[json!({"id": "a", "text": "a"})])
+        .await;
     let before = export(&server, "kept").await;
     for at in (0..whole.len()).filter(|at| at % 41 == 0 || !(24..whole.len() - 24).contains(at)) {
         let mut changed = whole.clone();
@@ -84,8 +116,12 @@ async fn a_damaged_snapshot_is_refused_and_the_old_data_stays() {
     let header = [&b"LOOKALIK"[..], &2u32.to_le_bytes()].concat();
     let newer = [&header[..], &crc32fast::hash(&header).to_le_bytes()].concat();
     server.put_file("kept/snapshot", newer).await.refused(400, "newer lookalike");
-    let mut killed =
-        Wire::admitted(&server, "PUT /v1/collections/kept/snapshot", &["Transfer-Encoding: chunked"]).await;
+    let mut killed = Wire::admitted(
+        &server,
+        "PUT /v1/collections/kept/snapshot",
+        &["Transfer-Encoding: chunked"],
+    )
+    .await;
     killed.chunk(&whole[..whole.len() - 1]).await;
     assert_eq!(export(&server, "kept").await, before);
     server.restart();
@@ -111,7 +147,10 @@ async fn a_snapshot_with_true_checksums_is_still_checked_like_any_upload() {
             let mut reader = ArchiveReader::new(&whole[..]).unwrap();
             let mut records = reader.next_chunk().unwrap().unwrap();
             let words = &mut records[0].item.words;
-            let (at, word) = (random.usize(..words.len()), random.choice([0, 1, 3, u32::MAX, 0x7f80_0000]).unwrap());
+            let (at, word) = (
+                random.usize(..words.len()),
+                random.choice([0, 1, 3, u32::MAX, 0x7f80_0000]).unwrap(),
+            );
             if random.bool() {
                 words[at] = word
             } else {
@@ -119,13 +158,16 @@ async fn a_snapshot_with_true_checksums_is_still_checked_like_any_upload() {
             }
             let mut writer = ArchiveWriter::new(vec![], reader.settings()).unwrap();
             writer.write(&records).unwrap();
-            let reply = server.put_file(&format!("{field}/snapshot"), writer.finish().unwrap()).await;
+            let reply =
+                server.put_file(&format!("{field}/snapshot"), writer.finish().unwrap()).await;
             if reply.status != 200 {
                 reply.refused(400, "invalid");
                 refused += 1;
             }
-            let stored = server.get(&format!("{field}/items")).await.expect(200)["items"][0][field].take();
-            let answer = server.post(&format!("{field}/search"), json!({field: stored})).await.expect(200);
+            let stored =
+                server.get(&format!("{field}/items")).await.expect(200)["items"][0][field].take();
+            let answer =
+                server.post(&format!("{field}/search"), json!({field: stored})).await.expect(200);
             assert!(answer["hits"][0]["distance"].is_number(), "{answer}");
         }
         assert!(refused > 0, "{field}");
@@ -135,8 +177,10 @@ async fn a_snapshot_with_true_checksums_is_still_checked_like_any_upload() {
 #[tokio::test]
 async fn imports_as_people_save_them_equal_clean_ones_or_name_the_cause() {
     let (server, settings) = (Server::start(), json!({"space": {"kind": "edit"}}));
-    let items =
-        [json!({"id": "café", "text": "naïve\u{2028}", "metadata": {"ü": "[{\"\n"}}), json!({"id": "b", "text": "x"})];
+    let items = [
+        json!({"id": "café", "text": "naïve\u{2028}", "metadata": {"ü": "[{\"\n"}}),
+        json!({"id": "b", "text": "x"}),
+    ];
     server.fill("clean", settings.clone(), &items).await;
     let ([a, b], clean) = (items.each_ref().map(Value::to_string), export(&server, "clean").await);
     let array = format!("{:#}", json!(items));
@@ -153,7 +197,11 @@ async fn imports_as_people_save_them_equal_clean_ones_or_name_the_cause() {
     ] {
         for kind in [NDJSON, JSON, "Application/JSON; charset=utf-8"] {
             server.put("saved", settings.clone()).await.expect(201);
-            assert_eq!(import(&server, "saved", kind, saved.clone()).await.expect(200)["errors"], json!([]), "{saved}");
+            assert_eq!(
+                import(&server, "saved", kind, saved.clone()).await.expect(200)["errors"],
+                json!([]),
+                "{saved}"
+            );
             assert_eq!(export(&server, "saved").await, clean, "{saved}");
             server.delete("saved").await.expect(204);
         }
@@ -161,14 +209,24 @@ async fn imports_as_people_save_them_equal_clean_ones_or_name_the_cause() {
     let utf16: Vec<u8> = format!("\u{feff}{a}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     import(&server, "clean", NDJSON, utf16).await.refused(400, "UTF-16");
     import(&server, "clean", NDJSON, &b"\x1f\x8b\x08\0"[..]).await.refused(400, "gzip");
-    import(&server, "clean", JSON, format!("[{a},{}", &b[..9])).await.refused(400, "ends in the middle");
+    import(&server, "clean", JSON, format!("[{a},{}", &b[..9]))
+        .await
+        .refused(400, "ends in the middle");
     import(&server, "clean", "text/plain", a.clone()).await.refused(415, NDJSON);
-    for (line, cause) in
-        [(&b"{\"id\":\"caf\xe9\"}"[..], "UTF-8"), (b"{\"id\":", "EOF"), (b.repeat(2).as_bytes(), "curl -d")]
-    {
+    for (line, cause) in [
+        (&b"{\"id\":\"caf\xe9\"}"[..], "UTF-8"),
+        (b"{\"id\":", "EOF"),
+        (b.repeat(2).as_bytes(), "curl -d"),
+    ] {
         let result =
-            import(&server, "clean", NDJSON, [a.as_bytes(), line, b.as_bytes()].join(&b'\n')).await.expect(200);
-        assert_eq!((&result["stored"], &result["errors"][0]["index"]), (&json!(2), &json!(1)), "{result}");
+            import(&server, "clean", NDJSON, [a.as_bytes(), line, b.as_bytes()].join(&b'\n'))
+                .await
+                .expect(200);
+        assert_eq!(
+            (&result["stored"], &result["errors"][0]["index"]),
+            (&json!(2), &json!(1)),
+            "{result}"
+        );
         assert!(result["errors"][0]["message"].as_str().unwrap().contains(cause), "{result}");
     }
 }
@@ -176,7 +234,8 @@ async fn imports_as_people_save_them_equal_clean_ones_or_name_the_cause() {
 #[tokio::test]
 async fn the_data_folder_and_snapshots_of_format_1_open_whole() {
     let server = Server::launch(binary(), folder_of(&files(&fixture("folder"))), vec![]);
-    let sample = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("samples/sea-1.jpg")).unwrap();
+    let sample =
+        std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("samples/sea-1.jpg")).unwrap();
     for name in ["photos", "shapes"] {
         let read = |extension| std::fs::read(fixture(&format!("{name}.{extension}"))).unwrap();
         let (restored, answer) = (format!("restored-{name}"), lines(&read("json")).remove(0));
@@ -190,7 +249,10 @@ async fn the_data_folder_and_snapshots_of_format_1_open_whole() {
             assert!((distance(&found) - distance(&answer)).abs() < 1e-6);
             if name == "photos" {
                 let found = server.post_file(&search, sample.clone()).await.expect(200);
-                assert!(ids(&found)[0] == "sea-1" && distance(&found) < 1e-3, "the extractor has drifted: {found}");
+                assert!(
+                    ids(&found)[0] == "sea-1" && distance(&found) < 1e-3,
+                    "the extractor has drifted: {found}"
+                );
             }
             server.delete(&format!("{collection}/items/sea-1")).await.expect(204);
         }

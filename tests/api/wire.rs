@@ -12,7 +12,9 @@ pub struct Wire(BufReader<TcpStream>);
 
 impl Wire {
     pub async fn open(server: &Server) -> Self {
-        Self(BufReader::new(TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap()))
+        Self(BufReader::new(
+            TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap(),
+        ))
     }
 
     /// Connects and sends a request's head.
@@ -24,7 +26,8 @@ impl Wire {
 
     /// Begins a request, and returns once the server has asked for its body.
     pub async fn admitted(server: &Server, call: &str, headers: &[&str]) -> Self {
-        let mut wire = Self::begin(server, call, &[headers, &["Expect: 100-continue"]].concat()).await;
+        let mut wire =
+            Self::begin(server, call, &[headers, &["Expect: 100-continue"]].concat()).await;
         wire.reply().await.expect(100);
         wire
     }
@@ -44,23 +47,38 @@ impl Wire {
     }
 
     pub async fn reply(&mut self) -> Reply {
-        let status = self.line().await.split(' ').nth(1).expect("the server hung up").parse().unwrap();
+        let status =
+            self.line().await.split(' ').nth(1).expect("the server hung up").parse().unwrap();
         let mut headers = HeaderMap::new();
         while let Some((name, value)) = self.line().await.split_once(": ") {
             headers.append(name.parse::<HeaderName>().unwrap(), value.trim().parse().unwrap());
         }
-        let mut bytes = vec![0; headers.get("content-length").map_or(0, |n| n.to_str().unwrap().parse().unwrap())];
+        let mut bytes =
+            vec![
+                0;
+                headers.get("content-length").map_or(0, |n| n.to_str().unwrap().parse().unwrap())
+            ];
         self.0.read_exact(&mut bytes).await.unwrap();
-        Reply { status, headers, json: serde_json::from_slice(&bytes).unwrap_or_default(), bytes: bytes.into() }
+        Reply {
+            status,
+            headers,
+            json: serde_json::from_slice(&bytes).unwrap_or_default(),
+            bytes: bytes.into(),
+        }
     }
 
     pub async fn closes_within(&mut self, seconds: u64) -> bool {
-        tokio::time::timeout(Duration::from_secs(seconds), self.0.read_to_end(&mut vec![])).await.is_ok()
+        tokio::time::timeout(Duration::from_secs(seconds), self.0.read_to_end(&mut vec![]))
+            .await
+            .is_ok()
     }
 
     async fn line(&mut self) -> String {
         let mut line = String::new();
-        tokio::time::timeout(Duration::from_secs(90), self.0.read_line(&mut line)).await.unwrap().unwrap();
+        tokio::time::timeout(Duration::from_secs(90), self.0.read_line(&mut line))
+            .await
+            .unwrap()
+            .unwrap();
         line
     }
 }

@@ -9,10 +9,18 @@ use crate::samples::{jpeg, saved, scene};
 
 fn one_of_each() -> Vec<Vec<u8>> {
     let scene = scene(160, 96);
-    let formats =
-        [ImageFormat::Jpeg, ImageFormat::Png, ImageFormat::WebP, ImageFormat::Gif, ImageFormat::Tiff, ImageFormat::Bmp];
+    let formats = [
+        ImageFormat::Jpeg,
+        ImageFormat::Png,
+        ImageFormat::WebP,
+        ImageFormat::Gif,
+        ImageFormat::Tiff,
+        ImageFormat::Bmp,
+    ];
     let mut files = formats.map(|format| saved(scene.clone(), format)).to_vec();
-    files.push(jpeg(&scene, scene.dimensions(), ColorType::Rgb, |encoder| encoder.set_progressive(true)));
+    files.push(jpeg(&scene, scene.dimensions(), ColorType::Rgb, |encoder| {
+        encoder.set_progressive(true)
+    }));
     files
 }
 
@@ -20,10 +28,17 @@ fn one_of_each() -> Vec<Vec<u8>> {
 fn a_file_that_is_cut_off_is_damaged() {
     for (i, file) in one_of_each().iter().enumerate() {
         assert!(recognises(&file[..32]));
-        for (percent, side) in (2..=98).step_by(4).flat_map(|percent| [(percent, 8), (percent, 40), (percent, 160)]) {
-            let error =
-                decode(&file[..file.len() * percent / 100], side).map(drop).expect_err(&format!("{i} at {percent}%"));
-            assert_eq!((error.kind, error.code), (Kind::Invalid, "damaged_file"), "{i} at {percent}%: {error}");
+        for (percent, side) in
+            (2..=98).step_by(4).flat_map(|percent| [(percent, 8), (percent, 40), (percent, 160)])
+        {
+            let error = decode(&file[..file.len() * percent / 100], side)
+                .map(drop)
+                .expect_err(&format!("{i} at {percent}%"));
+            assert_eq!(
+                (error.kind, error.code),
+                (Kind::Invalid, "damaged_file"),
+                "{i} at {percent}%: {error}"
+            );
         }
     }
 }
@@ -32,7 +47,9 @@ fn a_file_that_is_cut_off_is_damaged() {
 fn a_jpeg_that_is_cut_off_and_given_an_end_marker_is_damaged() {
     let file = saved(scene(320, 240), ImageFormat::Jpeg);
     for side in [40, 160, 320] {
-        let error = decode(&[&file[..file.len() * 3 / 10], b"\xff\xd9"].concat(), side).map(drop).unwrap_err();
+        let error = decode(&[&file[..file.len() * 3 / 10], b"\xff\xd9"].concat(), side)
+            .map(drop)
+            .unwrap_err();
         assert!(error.message.contains("JPEG") && error.message.contains("damaged"), "{error}");
     }
 }
@@ -48,7 +65,10 @@ pub fn assert_survives_changed_bytes(file: &[u8], rounds: usize) {
         }
         match decode(&changed, if rng.bool() { 8 } else { 100 }) {
             Ok(picture) => assert_eq!(picture.rgb.len(), picture.width * picture.height),
-            Err(error) => assert!(matches!(error.kind, Kind::Invalid | Kind::Unsupported | Kind::TooLarge), "{error}"),
+            Err(error) => assert!(
+                matches!(error.kind, Kind::Invalid | Kind::Unsupported | Kind::TooLarge),
+                "{error}"
+            ),
         }
     }
     assert!(decode(file, 100).is_ok());
@@ -69,7 +89,8 @@ fn a_tiny_file_that_declares_a_huge_picture_is_too_large() {
         file[offset..][..size.len()].copy_from_slice(size);
         file
     };
-    let frame_size = |file: &[u8]| file.windows(2).position(|pair| pair == b"\xff\xc0").unwrap() + 5;
+    let frame_size =
+        |file: &[u8]| file.windows(2).position(|pair| pair == b"\xff\xc0").unwrap() + 5;
     for file in [
         png,
         patched(ImageFormat::Jpeg, frame_size, b"\xea\x60\xea\x60"),
@@ -78,7 +99,10 @@ fn a_tiny_file_that_declares_a_huge_picture_is_too_large() {
     ] {
         let error = decode(&file, 128).unwrap_err();
         assert_eq!(error.kind, Kind::TooLarge, "{error}");
-        assert!(error.message.contains("60000×60000") && error.message.contains("300 megapixels"), "{error}");
+        assert!(
+            error.message.contains("60000×60000") && error.message.contains("300 megapixels"),
+            "{error}"
+        );
     }
 }
 

@@ -22,9 +22,15 @@ fn every_exif_orientation_comes_out_upright() {
         upright.rotate90(),
     ];
     for (tag, stored) in (1..).zip(stored) {
-        let exif = [b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0".as_slice(), &[tag, 0, 0, 0, 0, 0, 0, 0]].concat();
+        let exif = [
+            b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0".as_slice(),
+            &[tag, 0, 0, 0, 0, 0, 0, 0],
+        ]
+        .concat();
         let size = (stored.width(), stored.height());
-        let file = jpeg(stored.as_bytes(), size, ColorType::Rgb, |encoder| encoder.add_exif_metadata(&exif).unwrap());
+        let file = jpeg(stored.as_bytes(), size, ColorType::Rgb, |encoder| {
+            encoder.add_exif_metadata(&exif).unwrap()
+        });
         assert_close(&decode(&file, 96).unwrap(), &picture(upright.clone()), 2.0, tag);
     }
 }
@@ -36,7 +42,8 @@ fn shapes_drawn_only_in_alpha_differ_in_black_and_in_white() {
             let alpha = |x, y| 255 * u8::from(inside(x as f32 - 32.0, y as f32 - 32.0));
             picture(RgbaImage::from_fn(64, 64, |x, y| Rgba([ink, ink, ink, alpha(x, y)])))
         };
-        let (circle, cross) = (draw(|x, y| x.hypot(y) < 28.0), draw(|x, y| x.abs().min(y.abs()) < 5.0));
+        let (circle, cross) =
+            (draw(|x, y| x.hypot(y) < 28.0), draw(|x, y| x.abs().min(y.abs()) < 5.0));
         assert!(difference(&circle, &cross) > 60.0);
         assert_eq!((circle.rgb[0], circle.rgb[32 * 64 + 32]), ([!ink; 3], [ink; 3]));
     }
@@ -61,7 +68,9 @@ fn a_cut_out_matches_its_copy_on_white_whatever_lies_under_it() {
 #[test]
 fn a_grey_picture_is_the_same_in_every_lossless_encoding() {
     let grey = DynamicImage::from(DynamicImage::from(scene(201, 131)).to_luma8());
-    let deep = ImageBuffer::from_fn(201, 131, |x, y| Luma([257 * u16::from(grey.as_luma8().unwrap()[(x, y)][0])]));
+    let deep = ImageBuffer::from_fn(201, 131, |x, y| {
+        Luma([257 * u16::from(grey.as_luma8().unwrap()[(x, y)][0])])
+    });
     let mut indexed = Vec::new();
     let mut encoder = png::Encoder::new(&mut indexed, 201, 131);
     encoder.set_color(png::ColorType::Indexed);
@@ -97,10 +106,14 @@ fn cmyk_and_ycck_match_rgb() {
     let inks: Vec<u8> = inks.collect();
     for side in [16, 64, 256] {
         let expected = decode(&saved(scene.clone(), ImageFormat::Png), side).unwrap();
-        for (color, progressive) in
-            [(ColorType::Cmyk, false), (ColorType::CmykAsYcck, false), (ColorType::CmykAsYcck, true)]
-        {
-            let file = jpeg(&inks, scene.dimensions(), color, |encoder| encoder.set_progressive(progressive));
+        for (color, progressive) in [
+            (ColorType::Cmyk, false),
+            (ColorType::CmykAsYcck, false),
+            (ColorType::CmykAsYcck, true),
+        ] {
+            let file = jpeg(&inks, scene.dimensions(), color, |encoder| {
+                encoder.set_progressive(progressive)
+            });
             assert_close(&decode(&file, side).unwrap(), &expected, 2.0, (color, side));
         }
     }
@@ -111,12 +124,17 @@ fn wide_gamut_copies_match_the_srgb_one() {
     let scene = scene(96, 64);
     for profile in [ColorProfile::new_display_p3(), ColorProfile::new_adobe_rgb()] {
         let mut converted = scene.clone();
-        let from_srgb =
-            ColorProfile::new_srgb().create_transform_8bit(Layout::Rgb, &profile, Layout::Rgb, Default::default());
+        let from_srgb = ColorProfile::new_srgb().create_transform_8bit(
+            Layout::Rgb,
+            &profile,
+            Layout::Rgb,
+            Default::default(),
+        );
         from_srgb.unwrap().transform(&scene, &mut converted).unwrap();
         let icc = profile.encode().unwrap();
-        let file =
-            jpeg(&converted, scene.dimensions(), ColorType::Rgb, |encoder| encoder.add_icc_profile(&icc).unwrap());
+        let file = jpeg(&converted, scene.dimensions(), ColorType::Rgb, |encoder| {
+            encoder.add_icc_profile(&icc).unwrap()
+        });
         assert_close(&decode(&file, 96).unwrap(), &picture(scene.clone()), 2.5, "the tagged copy");
         assert!(difference(&picture(converted), &picture(scene.clone())) > 5.0);
     }
@@ -127,7 +145,9 @@ fn an_srgb_or_a_malformed_profile_changes_nothing() {
     let scene = scene(96, 64);
     let plain = decode(&jpeg(&scene, scene.dimensions(), ColorType::Rgb, |_| ()), 96).unwrap();
     for icc in [ColorProfile::new_srgb().encode().unwrap(), vec![7; 300]] {
-        let file = jpeg(&scene, scene.dimensions(), ColorType::Rgb, |encoder| encoder.add_icc_profile(&icc).unwrap());
+        let file = jpeg(&scene, scene.dimensions(), ColorType::Rgb, |encoder| {
+            encoder.add_icc_profile(&icc).unwrap()
+        });
         assert!(decode(&file, 96).unwrap() == plain);
     }
 }

@@ -17,7 +17,9 @@ fn a_crop_is_the_part_between_its_edges_and_never_empty() {
 
 #[test]
 fn alpha_follows_its_pixels() {
-    let image = DynamicImage::from(RgbaImage::from_fn(6, 4, |x, y| Rgba([9, 9, 9, if x < 3 { 255 } else { y as u8 }])));
+    let image = DynamicImage::from(RgbaImage::from_fn(6, 4, |x, y| {
+        Rgba([9, 9, 9, if x < 3 { 255 } else { y as u8 }])
+    }));
     let whole = picture(image.clone());
     assert_eq!(whole.oriented(Orientation::Rotate90), picture(image.rotate90()));
     assert_eq!(whole.resized(2, 1).alpha, Some(vec![255, 2]));
@@ -26,7 +28,9 @@ fn alpha_follows_its_pixels() {
 
 #[test]
 fn a_thumbnail_is_a_small_likeness() {
-    for (size, expected) in [((600, 400), (192, 128)), ((100, 150), (100, 150)), ((1, 1000), (1, 192))] {
+    for (size, expected) in
+        [((600, 400), (192, 128)), ((100, 150), (100, 150)), ((1, 1000), (1, 192))]
+    {
         let whole = picture(scene(size.0, size.1));
         let thumbnail = decode(&whole.thumbnail(), 1000).unwrap();
         assert_close(&thumbnail, &whole.resized(expected.0, expected.1), 4.0, size);

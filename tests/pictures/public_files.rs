@@ -15,11 +15,15 @@ fn formats() -> PathBuf {
 }
 
 fn read(path: &Path, side: usize) -> Picture {
-    decode(&fs::read(path).unwrap(), side).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+    decode(&fs::read(path).unwrap(), side)
+        .unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    let paths = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let paths = walkdir::WalkDir::new(folder)
+        .sort_by_file_name()
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     paths.filter(|path| path.extension().is_some()).collect()
 }
 
@@ -50,8 +54,13 @@ fn public_files_give_their_known_answers() {
     for tag in 0..=8 {
         assert_close(&open(&format!("exif-orientation/Landscape_{tag}.jpg")), &upright, 3.0, tag);
     }
-    for kind in "0g01 0g02 0g04 0g08 0g16 2c08 2c16 3p01 3p02 3p04 3p08 4a08 4a16 6a08 6a16".split(' ') {
-        assert_eq!(open(&format!("pngsuite/basi{kind}.png")), open(&format!("pngsuite/basn{kind}.png")));
+    for kind in
+        "0g01 0g02 0g04 0g08 0g16 2c08 2c16 3p01 3p02 3p04 3p08 4a08 4a16 6a08 6a16".split(' ')
+    {
+        assert_eq!(
+            open(&format!("pngsuite/basi{kind}.png")),
+            open(&format!("pngsuite/basn{kind}.png"))
+        );
     }
     for name in ["kimono.avif", "kimono.rotate90.avif", "kimono.mirror-horizontal.avif"] {
         assert_close(&open(&format!("avif/{name}")), &open("avif/kimono.jpg"), 4.0, name);
@@ -63,13 +72,22 @@ fn public_files_give_their_known_answers() {
 fn files_look_as_other_software_shows_them() {
     let folder = tempfile::tempdir().unwrap();
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/pictures/references.py");
-    assert!(Command::new("python3").arg(script).arg(formats()).arg(folder.path()).status().unwrap().success());
+    assert!(
+        Command::new("python3")
+            .arg(script)
+            .arg(formats())
+            .arg(folder.path())
+            .status()
+            .unwrap()
+            .success()
+    );
 
     let (made, references) = (files(&folder.path().join("made")), folder.path().join("references"));
     let (mut compared, mut wrong) = (0, Vec::new());
     for path in files(&formats()).iter().chain(&made) {
         let reference = references.join(path.file_name().unwrap()).with_added_extension("png");
-        // JPEG's scaled decoding rounds the last block up, which shifts a tiny picture by part of a pixel.
+        // JPEG's scaled decoding rounds the last block up, which shifts a tiny picture by part of a
+        // pixel.
         for (side, levels) in [(24, 8.0), (600, 3.0)].into_iter().filter(|_| reference.exists()) {
             let expected = read(&reference, side);
             let outcome = decode(&fs::read(path).unwrap(), side).map(|picture| {

@@ -13,7 +13,11 @@ pub fn scene(width: u32, height: u32) -> RgbImage {
         if (x - 0.25).hypot(y - 0.35) < 0.2 {
             Rgb([230, 40, 30])
         } else {
-            Rgb([(x * 120.0) as u8, (30.0 + y * 200.0) as u8, (128.0 + 100.0 * (9.0 * x * y).cos()) as u8])
+            Rgb([
+                (x * 120.0) as u8,
+                (30.0 + y * 200.0) as u8,
+                (128.0 + 100.0 * (9.0 * x * y).cos()) as u8,
+            ])
         }
     })
 }

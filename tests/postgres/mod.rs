@@ -1,4 +1,5 @@
-//! Throwaway PostgreSQL databases and a way to be cut off from them, for both the store's tests and the API's.
+//! Throwaway PostgreSQL databases and a way to be cut off from them, for both the store's tests and
+//! the API's.
 
 use reqwest::Url;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, Row};
@@ -9,7 +10,9 @@ use uuid::Uuid;
 
 fn admin_url() -> Url {
     let url = std::env::var("LOOKALIKE_TEST_DATABASE_URL");
-    url.expect("set LOOKALIKE_TEST_DATABASE_URL to a server where tests may create databases").parse().unwrap()
+    url.expect("set LOOKALIKE_TEST_DATABASE_URL to a server where tests may create databases")
+        .parse()
+        .unwrap()
 }
 
 /// Returns the first number that the SQL gives.
@@ -58,7 +61,8 @@ impl Relay {
         let (link, state) = watch::channel(Link::Up);
         let task = tokio::spawn(async move {
             while let Ok((mut near, _)) = listener.accept().await {
-                let (mut far, mut state) = (TcpStream::connect(&*server).await.unwrap(), state.clone());
+                let (mut far, mut state) =
+                    (TcpStream::connect(&*server).await.unwrap(), state.clone());
                 tokio::spawn(async move {
                     let silent = tokio::select! {
                         biased;

@@ -9,7 +9,8 @@ use lookalike::space::{Geometry, Interval};
 
 use crate::random::{Collection, collections};
 
-/// The nearest rows within a radius, by distance and then row. A row offered twice would show twice.
+/// The nearest rows within a radius, by distance and then row. A row offered twice would show
+/// twice.
 struct Nearest {
     wanted: usize,
     radius: f64,
@@ -29,13 +30,16 @@ impl Collector for Nearest {
         Some(self.limit())
     }
 
-    fn is_picky(&self) -> bool {
+    fn has_group_limits(&self) -> bool {
         false
     }
 
     fn offer(&mut self, row: usize, distance: Interval) {
         assert_eq!(distance.low, distance.high);
-        self.hits.insert(self.hits.partition_point(|&hit| hit < (distance.low, row)), (distance.low, row));
+        self.hits.insert(
+            self.hits.partition_point(|&hit| hit < (distance.low, row)),
+            (distance.low, row),
+        );
         self.hits.truncate(self.wanted);
     }
 }
@@ -46,7 +50,8 @@ fn array<T: Pod>(values: &[T]) -> Array<T> {
     Array::take(&mut aligned_copy(&bytes), values.len()).unwrap()
 }
 
-/// Checks queries from inside and outside the table, and returns the share of rows that they compared.
+/// Checks queries from inside and outside the table, and returns the share of rows that they
+/// compared.
 fn check(collection: &Collection) -> f64 {
     let (space, all) = (&*collection.space, collection.items());
     let items = &all[4..];
@@ -65,12 +70,17 @@ fn check(collection: &Collection) -> f64 {
     let (mut compared, mut offered) = (0, 0);
     for (number, (&query, every)) in all.iter().zip([1, 3, 1, 1, 2, 1, 1]).enumerate() {
         let mut probe = space.probe(query);
-        let mut ranked: Vec<_> = items.iter().map(|&item| probe.distance(item)).zip(0..).step_by(every).collect();
+        let mut ranked: Vec<_> =
+            items.iter().map(|&item| probe.distance(item)).zip(0..).step_by(every).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mask = (every > 1).then(|| table.mask(|row| row % every == 0));
-        for (wanted, radius) in [(1, f64::INFINITY), (10, f64::INFINITY), (100, ranked[5].0), (100, 0.0)] {
-            let expected: Vec<_> = ranked.iter().copied().take(wanted).filter(|hit| hit.0 <= radius).collect();
-            let [mut indexed, mut scanned] = [(); 2].map(|()| Nearest { wanted, radius, hits: vec![] });
+        for (wanted, radius) in
+            [(1, f64::INFINITY), (10, f64::INFINITY), (100, ranked[5].0), (100, 0.0)]
+        {
+            let expected: Vec<_> =
+                ranked.iter().copied().take(wanted).filter(|hit| hit.0 <= radius).collect();
+            let [mut indexed, mut scanned] =
+                [(); 2].map(|()| Nearest { wanted, radius, hits: vec![] });
             let mut search = Search::new(space, query);
             if number >= 5 {
                 search = search.stored_at(&table, number - 4);
@@ -102,7 +112,9 @@ fn a_table_of_several_tiles_of_regions_loses_nothing() {
 
 #[test]
 fn compares_with_few_rows_where_any_bound_prunes() {
-    for (dims, p, prunes) in [(3, 1, true), (3, 3, true), (30, 3, false), (8, 2, true), (400, 2, true)] {
+    for (dims, p, prunes) in
+        [(3, 1, true), (3, 3, true), (30, 3, false), (8, 2, true), (400, 2, true)]
+    {
         let settings = serde_json::json!({"kind": "lp", "dims": dims, "p": p});
         let share = check(&crate::random::collection(&settings, 1, 3000));
         assert_eq!(share < 0.5, prunes, "{share} in {settings}");

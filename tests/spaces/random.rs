@@ -1,9 +1,10 @@
-//! Seeded collections in every space, with the ties, duplicates and extreme sizes of number that break bounds.
+//! Seeded collections in every space, with the ties, duplicates and extreme sizes of number that
+//! break bounds.
 
 use std::sync::Arc;
 
 use fastrand::Rng;
-use lookalike::space::{Noted, Space};
+use lookalike::space::{Operand, Space};
 use serde_json::{Value, json};
 
 pub struct Collection {
@@ -11,18 +12,25 @@ pub struct Collection {
     pub name: String,
     pub space: Arc<dyn Space>,
     pub words: Vec<Vec<u32>>,
-    notes: Vec<Vec<f64>>,
+    precomputed_rows: Vec<Vec<f64>>,
 }
 
 impl Collection {
-    pub fn items(&self) -> Vec<Noted<'_>> {
-        self.words.iter().zip(&self.notes).map(|(words, note)| Noted { words, note }).collect()
+    pub fn items(&self) -> Vec<Operand<'_>> {
+        self.words
+            .iter()
+            .zip(&self.precomputed_rows)
+            .map(|(words, precomputed)| Operand { words, precomputed })
+            .collect()
     }
 }
 
 pub fn spaces() -> Vec<Value> {
     let matrix = json!([[2, 1, 3], [1, 1, 2], [3, 2, 5]]);
-    let mut all = vec![json!({"kind": "cosine", "dims": 19}), json!({"kind": "qfd", "dims": 3, "matrix": matrix})];
+    let mut all = vec![
+        json!({"kind": "cosine", "dims": 19}),
+        json!({"kind": "qfd", "dims": 3, "matrix": matrix}),
+    ];
     all.extend(
         json!([1, 1.5, 2, 3, 5.5, 40, "inf"])
             .as_array()
@@ -30,11 +38,19 @@ pub fn spaces() -> Vec<Value> {
             .iter()
             .map(|p| json!({"kind": "lp", "dims": 11, "p": p})),
     );
-    all.extend([json!(1), json!(2), json!("inf")].map(|p| json!({"kind": "lp", "dims": 35, "p": p})));
+    all.extend(
+        [json!(1), json!(2), json!("inf")].map(|p| json!({"kind": "lp", "dims": 35, "p": p})),
+    );
     all.extend([json!({"kind": "cosine", "dims": 7}), json!({"kind": "lp", "dims": 130})]);
-    all.extend(["emd", "ptd", "hausdorff"].map(|kind| json!({"kind": kind, "dims": 3, "scales": [0.7, 0, 3]})));
+    all.extend(
+        ["emd", "ptd", "hausdorff"]
+            .map(|kind| json!({"kind": kind, "dims": 3, "scales": [0.7, 0, 3]})),
+    );
     for window in [None, Some(0), Some(3)] {
-        all.extend([json!({"kind": "dtw", "window": window}), json!({"kind": "lcss", "epsilon": 1, "window": window})]);
+        all.extend([
+            json!({"kind": "dtw", "window": window}),
+            json!({"kind": "lcss", "epsilon": 1, "window": window}),
+        ]);
     }
     all.extend(["edit", "hamming", "jaccard", "tree_edit"].map(|kind| json!({"kind": kind})));
     all
@@ -42,7 +58,9 @@ pub fn spaces() -> Vec<Value> {
 
 /// One collection of `size` items for each space and each way of drawing numbers.
 pub fn collections(size: usize) -> impl Iterator<Item = Collection> {
-    spaces().into_iter().flat_map(move |settings| (0..6).map(move |seed| collection(&settings, seed, size)))
+    spaces()
+        .into_iter()
+        .flat_map(move |settings| (0..6).map(move |seed| collection(&settings, seed, size)))
 }
 
 pub fn collection(settings: &Value, seed: u64, size: usize) -> Collection {
@@ -53,8 +71,8 @@ pub fn collection(settings: &Value, seed: u64, size: usize) -> Collection {
         let copy = draw.rng.choice(&words).filter(|_| draw.rng.u8(..10) == 0).cloned();
         words.extend(copy.or_else(|| crate::pack(&*space, &draw.descriptor(settings)).ok()));
     }
-    let notes = words.iter().map(|words| space.note(words)).collect();
-    Collection { name: format!("{settings}, seed {seed}"), space, words, notes }
+    let precomputed_rows = words.iter().map(|words| space.precompute(words)).collect();
+    Collection { name: format!("{settings}, seed {seed}"), space, words, precomputed_rows }
 }
 
 pub struct Draw {
@@ -70,7 +88,9 @@ impl Draw {
             "lp" | "cosine" | "qfd" => json!({"vector": self.numbers(dims)}),
             "emd" | "ptd" | "hausdorff" => self.signature(count.min(20), dims),
             "dtw" | "lcss" if self.style == 1 => json!({"series": self.numbers(16)}),
-            "dtw" | "lcss" => json!({"series": self.points(count, 1 + usize::from(self.style == 2))}),
+            "dtw" | "lcss" => {
+                json!({"series": self.points(count, 1 + usize::from(self.style == 2))})
+            }
             "edit" | "hamming" => json!({"text": self.labels(count - 1).concat()}),
             "jaccard" => json!({"set": self.labels(count)}),
             _ => json!({"tree": self.tree(count.min(14))}),

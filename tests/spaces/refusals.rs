@@ -24,7 +24,11 @@ fn bad_settings_are_named() {
         (json!({"kind": "lcss", "epsilon": -1}), "epsilon"),
     ] {
         let error = settings(&json).build().err().unwrap_or_else(|| panic!("{json} was accepted"));
-        assert_eq!((error.code, error.field.as_deref()), ("invalid_settings", Some(field)), "{json}");
+        assert_eq!(
+            (error.code, error.field.as_deref()),
+            ("invalid_settings", Some(field)),
+            "{json}"
+        );
     }
 }
 
@@ -49,7 +53,12 @@ fn bad_descriptors_are_named() {
         (&jaccard, json!({"set": []}), "invalid_set", "set"),
         (&jaccard, json!({"set": vec![""; 65_537]}), "too_large", "set"),
         (&jaccard, json!({"set": ["a".repeat((1 << 20) + 1)]}), "too_large", "set"),
-        (&tree_edit, json!({"tree": {"label": "", "children": vec![leaf; 512]}}), "too_large", "tree"),
+        (
+            &tree_edit,
+            json!({"tree": {"label": "", "children": vec![leaf; 512]}}),
+            "too_large",
+            "tree",
+        ),
         (&tree_edit, json!({"tree": chain}), "too_large", "tree"),
     ] {
         let error = pack(&*space(settings), &descriptor).unwrap_err();
@@ -79,8 +88,13 @@ fn damaged_words_unpack_without_a_panic() {
                 let mut changed = words.clone();
                 changed[place] = rng.u32(..) >> rng.u32(..32);
                 for damaged in [&changed[..], &words[..place]] {
-                    let repacked = collection.space.unpack(damaged).and_then(|found| collection.space.pack(found).ok());
-                    assert!(repacked.is_none_or(|repacked| collection.space.distance(&repacked, words).is_finite()));
+                    let repacked = collection
+                        .space
+                        .unpack(damaged)
+                        .and_then(|found| collection.space.pack(found).ok());
+                    assert!(repacked.is_none_or(|repacked| {
+                        collection.space.distance(&repacked, words).is_finite()
+                    }));
                 }
             }
         }
@@ -90,11 +104,18 @@ fn damaged_words_unpack_without_a_panic() {
 #[test]
 fn a_switch_keeps_every_stored_descriptor_valid() {
     let shares = |from: (&str, usize), to: (&str, usize)| {
-        let [from, to] = [from, to].map(|(kind, dims)| settings(&json!({"kind": kind, "dims": dims})));
+        let [from, to] =
+            [from, to].map(|(kind, dims)| settings(&json!({"kind": kind, "dims": dims})));
         from.shares_descriptors_with(&to)
     };
     assert!(
-        shares(("sqfd", 7), ("emd", 7)) && shares(("hausdorff", 7), ("ptd", 7)) && shares(("cosine", 7), ("lp", 7))
+        shares(("sqfd", 7), ("emd", 7))
+            && shares(("hausdorff", 7), ("ptd", 7))
+            && shares(("cosine", 7), ("lp", 7))
     );
-    assert!(!shares(("lp", 7), ("cosine", 7)) && !shares(("emd", 7), ("emd", 6)) && !shares(("lp", 7), ("emd", 7)));
+    assert!(
+        !shares(("lp", 7), ("cosine", 7))
+            && !shares(("emd", 7), ("emd", 6))
+            && !shares(("lp", 7), ("emd", 7))
+    );
 }

@@ -86,7 +86,13 @@ fn missing_repeated_and_reordered_chunks_are_refused_even_when_resealed() {
     let bytes = write(&many());
     let parts = parts(&bytes);
     assert_eq!((parts.len(), &reseal(&parts)), (6, &bytes));
-    for order in [&[0, 1, 2, 4, 5][..], &[0, 1, 3, 2, 4, 5], &[0, 1, 2, 2, 4, 5], &[0, 2, 3, 4, 5], &[0, 1, 2, 3, 4]] {
+    for order in [
+        &[0, 1, 2, 4, 5][..],
+        &[0, 1, 3, 2, 4, 5],
+        &[0, 1, 2, 2, 4, 5],
+        &[0, 2, 3, 4, 5],
+        &[0, 1, 2, 3, 4],
+    ] {
         let picked: Vec<_> = order.iter().map(|&index| parts[index]).collect();
         assert_damaged(&picked.concat());
         assert_damaged(&reseal(&picked));

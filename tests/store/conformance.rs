@@ -85,7 +85,8 @@ async fn random_commits_match_a_model(place: &Place, store: &dyn Store) {
     let mut model = BTreeMap::<String, Record>::new();
     let mut followers = vec![Follower::default(); 4];
     for step in 1..=60 {
-        let mut changes = Changes { settings: Some(format!("{{\"step\":{step}}}")), ..Changes::default() };
+        let mut changes =
+            Changes { settings: Some(format!("{{\"step\":{step}}}")), ..Changes::default() };
         random.shuffle(&mut ids);
         for id in &ids[..random.usize(..6)] {
             match (random.u8(..4), model.get_mut(*id)) {
@@ -94,7 +95,11 @@ async fn random_commits_match_a_model(place: &Place, store: &dyn Store) {
                     record.item.metadata = format!("{{\"edit\":{step}}}");
                     changes.edited.push(Item { words: Vec::new(), ..record.item.clone() });
                 }
-                _ => changes.put.push(record(id, random.usize(..5), random.bool().then(|| random.usize(..3)))),
+                _ => changes.put.push(record(
+                    id,
+                    random.usize(..5),
+                    random.bool().then(|| random.usize(..3)),
+                )),
             }
         }
         model.extend(changes.put.iter().map(|record| (record.item.id.clone(), record.clone())));
@@ -134,7 +139,9 @@ async fn foreign_and_pruned_positions_reset(place: &Place, store: &dyn Store) {
     };
     for follower in &followers {
         let Position { version, token } = follower.position.unwrap();
-        for position in [Position { version, token: !token }, Position { version: version + 9, token }] {
+        for position in
+            [Position { version, token: !token }, Position { version: version + 9, token }]
+        {
             assert!(resets(Follower { position: Some(position), ..follower.clone() }).await);
         }
     }
@@ -158,12 +165,15 @@ async fn foreign_and_pruned_positions_reset(place: &Place, store: &dyn Store) {
 async fn chunks_are_bounded_and_come_from_one_view(_: &Place, store: &dyn Store) {
     let uuid = create(store, "c").await;
     let large = (0..6).map(|n| record(&format!("large{n}"), 750_000, Some(100_000)));
-    let all: Vec<_> = large.chain((0..4500).map(|n| record(&format!("small{n:04}"), 2, None))).collect();
+    let all: Vec<_> =
+        large.chain((0..4500).map(|n| record(&format!("small{n:04}"), 2, None))).collect();
     commit(store, uuid, put(all.clone())).await;
-    let bounded = |words: Vec<usize>| words.len() <= 2000 && words.iter().sum::<usize>() * 4 < 8 << 20;
+    let bounded =
+        |words: Vec<usize>| words.len() <= 2000 && words.iter().sum::<usize>() * 4 < 8 << 20;
 
     let mut paged: Vec<Record> = Vec::new();
-    while let chunk = store.records_after(uuid, paged.last().map_or("", |last| &last.item.id)).await.unwrap()
+    while let chunk =
+        store.records_after(uuid, paged.last().map_or("", |last| &last.item.id)).await.unwrap()
         && !chunk.is_empty()
     {
         assert!(bounded(chunk.iter().map(|record| record.item.words.len()).collect()));
@@ -200,12 +210,20 @@ async fn a_staged_collection_replaces_its_namesake(place: &Place, store: &dyn St
         commit(store, *staged.last().unwrap(), put([record("new", 1, Some(1))])).await;
     }
     store.discard(staged[2]).await.unwrap();
-    place.sql(&format!("UPDATE collections SET touched = 0 WHERE uuid IN ('{old}', '{}')", staged[3])).await;
+    place
+        .sql(&format!(
+            "UPDATE collections SET touched = 0 WHERE uuid IN ('{old}', '{}')",
+            staged[3]
+        ))
+        .await;
     store.tidy().await.unwrap();
     for gone in &staged[2..] {
         assert_eq!(store.publish(*gone, "c").await.unwrap_err().kind, Kind::Conflict);
     }
-    assert_eq!(store.heads().await.unwrap().iter().map(|head| head.uuid).collect::<Vec<_>>(), [old]);
+    assert_eq!(
+        store.heads().await.unwrap().iter().map(|head| head.uuid).collect::<Vec<_>>(),
+        [old]
+    );
 
     assert!(!store.publish(staged[0], "c").await.unwrap());
     assert!(store.publish(staged[1], "d").await.unwrap());
@@ -216,7 +234,9 @@ async fn a_staged_collection_replaces_its_namesake(place: &Place, store: &dyn St
 
     tokio::try_join!(store.tidy(), store.tidy()).unwrap();
     assert_eq!(dump(store, staged[0]).await, [record("new", 1, Some(1))]);
-    for (table, count) in [("collections", 2), ("items", 2), ("thumbnails", 2), ("positions", 2), ("removals", 0)] {
+    for (table, count) in
+        [("collections", 2), ("items", 2), ("thumbnails", 2), ("positions", 2), ("removals", 0)]
+    {
         assert_eq!(place.count(table).await, count, "{table}");
     }
 }

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use lookalike::error::Result;
-use lookalike::store::{Changes, Item, Position, Record, Store, Update, open_postgres, open_sqlite};
+use lookalike::store::{
+    Changes, Item, Position, Record, Store, Update, open_postgres, open_sqlite,
+};
 use reqwest::Url;
 use sqlx::{AssertSqlSafe, Connection, Row, SqliteConnection};
 use tempfile::TempDir;
@@ -55,7 +57,8 @@ impl Place {
         if let Self::Postgres(url) = self {
             return postgres::run(url, sql).await;
         }
-        let mut connection = SqliteConnection::connect(self.file().to_str().unwrap()).await.unwrap();
+        let mut connection =
+            SqliteConnection::connect(self.file().to_str().unwrap()).await.unwrap();
         let rows = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&mut connection).await.unwrap();
         connection.close().await.unwrap();
         rows.first().map(|row| row.get(0))
@@ -78,7 +81,8 @@ pub async fn in_time<T>(future: impl Future<Output = T>) -> T {
 }
 
 pub fn record(id: &str, words: usize, thumbnail: Option<usize>) -> Record {
-    let mut random = fastrand::Rng::with_seed(u64::from(crc32fast::hash(id.as_bytes())) + words as u64);
+    let mut random =
+        fastrand::Rng::with_seed(u64::from(crc32fast::hash(id.as_bytes())) + words as u64);
     let metadata = format!("{{ \"z\": 1.0,  \"é\": \"\\u0000'{}\" }}", random.u8(..));
     let words = (0..words).map(|_| random.u32(..)).collect();
     Record {
@@ -121,7 +125,9 @@ impl Follower {
     /// Returns whether it had to start over.
     pub async fn catch_up(&mut self, store: &dyn Store, uuid: Uuid) -> bool {
         let mut updates = store.updates(uuid, self.position);
-        let Some(Update::Begin { head, reset }) = updates.try_next().await.unwrap() else { panic!("no beginning") };
+        let Some(Update::Begin { head, reset }) = updates.try_next().await.unwrap() else {
+            panic!("no beginning")
+        };
         self.position = Some(head.position);
         if reset {
             self.items.clear();
@@ -129,9 +135,14 @@ impl Follower {
         let mut seen = BTreeSet::new();
         while let Some(update) = updates.try_next().await.unwrap() {
             match update {
-                Update::Removed(ids) if seen.is_empty() => ids.iter().for_each(|id| drop(self.items.remove(id))),
+                Update::Removed(ids) if seen.is_empty() => {
+                    ids.iter().for_each(|id| drop(self.items.remove(id)))
+                }
                 Update::Items(items) => {
-                    assert!(items.iter().all(|item| seen.insert(item.id.clone())), "an id came twice");
+                    assert!(
+                        items.iter().all(|item| seen.insert(item.id.clone())),
+                        "an id came twice"
+                    );
                     self.items.extend(items.into_iter().map(|item| (item.id.clone(), item)));
                 }
                 _ => panic!("an update came out of order"),

@@ -90,7 +90,9 @@ async fn a_cut_off_replica_loses_its_lock_and_a_slow_one_keeps_it() {
     relay.set(Link::Silent);
     // Were these to time out in turn, they would take far longer than `in_time` allows.
     let reads = join_all((0..1000).map(|_| store.head("c")));
-    let (reads, _) = in_time(async { tokio::join!(reads, commit(&*other, uuid, put([record("a", 1, None)]))) }).await;
+    let (reads, _) =
+        in_time(async { tokio::join!(reads, commit(&*other, uuid, put([record("a", 1, None)]))) })
+            .await;
     assert!(reads.into_iter().all(|read| read.unwrap_err().kind == Kind::Unavailable));
 
     relay.set(Link::Up);

@@ -8,7 +8,10 @@ use lookalike::store::{Changes, open_sqlite};
 use crate::harness::{Place, commit, create, dump, put, record, try_commit};
 
 fn folder_size(file: &Path) -> u64 {
-    fs::read_dir(file.parent().unwrap()).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len()).sum()
+    fs::read_dir(file.parent().unwrap())
+        .unwrap()
+        .map(|entry| entry.unwrap().metadata().unwrap().len())
+        .sum()
 }
 
 /// About a megabyte.
@@ -65,7 +68,12 @@ async fn a_full_disk_refuses_writes_until_room_returns() {
     let disk = SmallDisk(tempfile::tempdir().unwrap());
     let folder = disk.0.path();
     assert!(
-        Command::new("mount").args(["-t", "tmpfs", "-o", "size=16m", "tmpfs"]).arg(folder).status().unwrap().success()
+        Command::new("mount")
+            .args(["-t", "tmpfs", "-o", "size=16m", "tmpfs"])
+            .arg(folder)
+            .status()
+            .unwrap()
+            .success()
     );
     let store = open_sqlite(&folder.join("db")).await.unwrap();
     let uuid = create(&*store, "c").await;

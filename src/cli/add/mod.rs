@@ -1,4 +1,5 @@
-//! `lookalike add`. One thread reads and sorts out the files, while batches of them are on their way to the server.
+//! `lookalike add`. One thread reads and sorts out the files, while batches of them are on their
+//! way to the server.
 
 mod kind;
 mod sift;
@@ -25,12 +26,14 @@ use super::terminal;
 use crate::extract::ExtractorSettings;
 
 #[derive(Args)]
-#[command(after_help = r#"An id is the path below the folder named, or a lone file's name. The parent folder's name is
+#[command(
+    after_help = r#"An id is the path below the folder named, or a lone file's name. The parent folder's name is
 stored as `folder` in the metadata. Files of other kinds, and files already stored, are skipped.
 
 Examples:
   lookalike add photos ~/Pictures
-  lookalike add photos /media/card --prefix holiday/ --metadata '{"year": 2024}'"#)]
+  lookalike add photos /media/card --prefix holiday/ --metadata '{"year": 2024}'"#
+)]
 pub struct AddArgs {
     /// A missing collection is created, for pictures
     collection: String,
@@ -60,8 +63,11 @@ pub async fn run(args: AddArgs, client: &Client) -> Result<()> {
     let mut tally = Tally::new(terminal::bar("{human_pos} of {human_len} files, {eta} left", None));
     let (extractor, stored) = match client.find(name).await? {
         Some(Info { extractor }) => {
-            let message =
-                || format!("`{name}` has no extractor, so it takes no files; `lookalike import` stores descriptors");
+            let message = || {
+                format!(
+                    "`{name}` has no extractor, so it takes no files; `lookalike import` stores descriptors"
+                )
+            };
             (extractor.with_context(message)?, stored_metadata(client, name).await?)
         }
         None => Default::default(),
@@ -78,8 +84,9 @@ pub async fn run(args: AddArgs, client: &Client) -> Result<()> {
         {}
     });
     let store = async |lot: Lot| upload::store(client, name, lot).await;
-    let mut lots =
-        stream::poll_fn(|context| receiver.poll_recv(context)).map(store).buffer_unordered(args.jobs.get().into());
+    let mut lots = stream::poll_fn(|context| receiver.poll_recv(context))
+        .map(store)
+        .buffer_unordered(args.jobs.get().into());
     let count = async {
         while let Some(lot) = lots.try_next().await? {
             tally.bar.inc(lot.entries as u64);
@@ -94,7 +101,10 @@ pub async fn run(args: AddArgs, client: &Client) -> Result<()> {
     tally.finish(ended, client, "file")
 }
 
-async fn stored_metadata(client: &Client, collection: &str) -> Result<HashMap<String, Box<RawValue>>> {
+async fn stored_metadata(
+    client: &Client,
+    collection: &str,
+) -> Result<HashMap<String, Box<RawValue>>> {
     #[derive(Deserialize)]
     struct Page {
         items: Vec<Item>,
@@ -107,8 +117,11 @@ async fn stored_metadata(client: &Client, collection: &str) -> Result<HashMap<St
     }
     let (mut stored, mut after) = (HashMap::new(), None);
     loop {
-        let query = [("descriptors", Some("false")), ("limit", Some("10000")), ("after", after.as_deref())];
-        let page: Page = client.get(client.collection(Method::GET, collection, &["items"])?.query(&query)).await?;
+        let query =
+            [("descriptors", Some("false")), ("limit", Some("10000")), ("after", after.as_deref())];
+        let page: Page = client
+            .get(client.collection(Method::GET, collection, &["items"])?.query(&query))
+            .await?;
         stored.extend(page.items.into_iter().map(|item| (item.id, item.metadata)));
         after = page.next;
         if after.is_none() {

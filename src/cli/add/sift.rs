@@ -16,7 +16,8 @@ use crate::cli::input::Object;
 use crate::cli::tally::Failure;
 use crate::extract::ExtractorSettings;
 
-/// The metadata field that tells whether a file has changed: a hash of its content, `-`, and its stamp.
+/// The metadata field that tells whether a file has changed: a hash of its content, `-`, and its
+/// stamp.
 pub const FINGERPRINT: &str = "fingerprint";
 const LOT_FILES: usize = 32;
 const LOT_BYTES: usize = 8 << 20;
@@ -89,7 +90,11 @@ impl Sieve {
                 Ok(Verdict::Repeat) => {}
                 Err(error) => {
                     let source = entry.path.display().to_string();
-                    lot.failures.push(Failure { source, id: entry.id, message: format!("{error:#}") });
+                    lot.failures.push(Failure {
+                        source,
+                        id: entry.id,
+                        message: format!("{error:#}"),
+                    });
                 }
             }
         }
@@ -99,7 +104,9 @@ impl Sieve {
     fn judge(&mut self, Entry { path, id, folder }: &Entry) -> Result<Verdict> {
         let (mut file, status, mut content) = match open(path) {
             Ok(Some(opened)) if kind::is_wanted(path, &opened.2, &self.extractor) => opened,
-            Err(error) if kind::is_promised(path, &self.extractor) || path.is_dir() => return Err(error.into()),
+            Err(error) if kind::is_promised(path, &self.extractor) || path.is_dir() => {
+                return Err(error.into());
+            }
             _ => return Ok(Verdict::OtherKind),
         };
         let id = id.as_ref().context("the path is not UTF-8, so it cannot be an id")?;
@@ -108,7 +115,9 @@ impl Sieve {
                 return Ok(Verdict::Repeat);
             }
             let first = first.display();
-            bail!("{first} also has the id {id:?}; name a folder that holds both, or add each with its own --prefix");
+            bail!(
+                "{first} also has the id {id:?}; name a folder that holds both, or add each with its own --prefix"
+            );
         }
         self.taken.insert(id.clone(), path.clone());
 
@@ -116,7 +125,8 @@ impl Sieve {
         let stored = self.stored.remove(id).map(|json| serde_json::from_str(json.get()));
         let mut fields: BTreeMap<String, Box<RawValue>> = stored.transpose()?.unwrap_or_default();
         let field = |name: &str| serde_json::from_str::<Value>(fields.get(name)?.get()).ok();
-        let may_stay = !self.force && self.common.iter().all(|(name, value)| field(name).as_ref() == Some(value));
+        let may_stay = !self.force
+            && self.common.iter().all(|(name, value)| field(name).as_ref() == Some(value));
         let known = field(FINGERPRINT).filter(|_| may_stay);
         let (known_hash, known_stamp) =
             known.as_ref().and_then(|known| known.as_str()?.split_once('-')).unwrap_or_default();
@@ -136,11 +146,17 @@ impl Sieve {
         }
         fields.insert(FINGERPRINT.into(), to_raw_value(&format!("{hash}-{stamp}"))?);
         let metadata = serde_json::to_string(&fields)?;
-        Ok(Verdict::Upload(Upload { path: path.clone(), id: id.clone(), metadata, content: content.into() }))
+        Ok(Verdict::Upload(Upload {
+            path: path.clone(),
+            id: id.clone(),
+            metadata,
+            content: content.into(),
+        }))
     }
 }
 
-/// A file with its status and first bytes. `None` for such things as pipes, which could keep a reader waiting.
+/// A file with its status and first bytes. `None` for such things as pipes, which could keep a
+/// reader waiting.
 fn open(path: &Path) -> io::Result<Option<(File, fs::Metadata, Vec<u8>)>> {
     let status = path.metadata()?;
     if !status.is_file() && !status.is_dir() {
@@ -153,7 +169,10 @@ fn open(path: &Path) -> io::Result<Option<(File, fs::Metadata, Vec<u8>)>> {
 
 /// Changes whenever the file is written, so that a file with the same stamp need not be read.
 fn stamp(status: &fs::Metadata) -> io::Result<String> {
-    let modified = status.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_else(|before| before.duration());
+    let modified = status
+        .modified()?
+        .duration_since(std::time::UNIX_EPOCH)
+        .unwrap_or_else(|before| before.duration());
     let mut hasher = blake3::Hasher::new();
     hasher.update(&status.len().to_le_bytes()).update(&modified.as_nanos().to_le_bytes());
     // Programs can set the time of modification back, but not this one.

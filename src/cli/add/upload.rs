@@ -19,18 +19,23 @@ pub async fn store(client: &Client, collection: &str, mut lot: Lot) -> Result<Lo
         match (send(client, collection, batch).await, batch) {
             (Ok(Outcome { stored, errors }), _) => {
                 lot.stored += stored;
-                let failures = errors.iter().filter_map(|error| Some(failure(batch.get(error.index)?, &error.refusal)));
+                let failures = errors
+                    .iter()
+                    .filter_map(|error| Some(failure(batch.get(error.index)?, &error.refusal)));
                 lot.failures.extend(failures);
             }
             (Err(error), _) if !may_be_one_file(&error) => return Err(error),
-            (Err(error), [upload]) => lot.failures.push(failure(upload, &format_args!("{error:#}"))),
+            (Err(error), [upload]) => {
+                lot.failures.push(failure(upload, &format_args!("{error:#}")))
+            }
             (Err(_), _) => batches.extend(batch.chunks(batch.len().div_ceil(2)).rev()),
         }
     }
     Ok(lot)
 }
 
-/// A file past the size limit spoils its whole request. The refusal can be lost when the server then hangs up.
+/// A file past the size limit spoils its whole request. The refusal can be lost when the server
+/// then hangs up.
 fn may_be_one_file(error: &anyhow::Error) -> bool {
     Refusal::is(error, "too_large") || error.is::<reqwest::Error>()
 }
@@ -48,5 +53,9 @@ async fn send(client: &Client, collection: &str, batch: &[Upload]) -> Result<Out
 }
 
 fn failure(upload: &Upload, cause: &dyn std::fmt::Display) -> Failure {
-    Failure { source: upload.path.display().to_string(), id: Some(upload.id.clone()), message: cause.to_string() }
+    Failure {
+        source: upload.path.display().to_string(),
+        id: Some(upload.id.clone()),
+        message: cause.to_string(),
+    }
 }

@@ -15,15 +15,17 @@ pub struct Entry {
     pub folder: String,
 }
 
-/// In order of the paths, then of names. What cannot be read is listed too, and fails when it is opened.
+/// In order of the paths, then of names. What cannot be read is listed too, and fails when it is
+/// opened.
 pub fn entries(roots: &[PathBuf], prefix: &str) -> Result<Vec<Entry>> {
     let mut entries = vec![];
     for root in roots {
         let is_folder = root.metadata().with_context(|| input::unreadable(root))?.is_dir();
         let base = if is_folder { root } else { root.parent().unwrap_or(root) };
         // A path such as `.` or `..` does not spell its folder's name.
-        let base_name =
-            name(base).or_else(|| name(&Path::new(".").join(base).canonicalize().ok()?)).unwrap_or_default();
+        let base_name = name(base)
+            .or_else(|| name(&Path::new(".").join(base).canonicalize().ok()?))
+            .unwrap_or_default();
         for found in WalkDir::new(root).follow_links(true).sort_by_file_name() {
             let path = match found {
                 Ok(entry) if entry.file_type().is_dir() => continue,

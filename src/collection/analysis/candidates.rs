@@ -12,29 +12,49 @@ const MOST_ALPHAS: usize = 32;
 /// A space with its α, if it has one.
 type Candidate = (Option<f64>, Arc<dyn Space>);
 
-pub fn of(own: &SpaceSettings, request: &AnalysisRequest) -> Result<(Option<Similarity>, Vec<Candidate>)> {
+pub fn of(
+    own: &SpaceSettings,
+    request: &AnalysisRequest,
+) -> Result<(Option<Similarity>, Vec<Candidate>)> {
     let invalid = |field: &str, message: &str| Error::invalid("invalid_query", message).at(field);
     let SpaceSettings::Sqfd(sqfd) = own else {
-        return match request.alphas.as_ref().map(|_| "alphas").or(request.similarity.map(|_| "similarity")) {
-            Some(field) => Err(invalid(field, &format!("`{field}` applies only to the `sqfd` space; leave it out"))),
+        return match request
+            .alphas
+            .as_ref()
+            .map(|_| "alphas")
+            .or(request.similarity.map(|_| "similarity"))
+        {
+            Some(field) => Err(invalid(
+                field,
+                &format!("`{field}` applies only to the `sqfd` space; leave it out"),
+            )),
             None => Ok((None, vec![(None, own.clone().build()?)])),
         };
     };
     let similarity = request.similarity.unwrap_or(sqfd.similarity);
     let build = |alpha, field: &str| {
-        SqfdSettings { similarity, alpha, ..sqfd.clone() }.build().map_err(|error| invalid(field, &error.message))
+        SqfdSettings { similarity, alpha, ..sqfd.clone() }
+            .build()
+            .map_err(|error| invalid(field, &error.message))
     };
     let alphas = match (&request.alphas, similarity) {
-        (None, Similarity::Minus) => return Ok((Some(similarity), vec![(None, build(sqfd.alpha, "similarity")?)])),
+        (None, Similarity::Minus) => {
+            return Ok((Some(similarity), vec![(None, build(sqfd.alpha, "similarity")?)]));
+        }
         (Some(_), Similarity::Minus) => {
-            return Err(invalid("alphas", "the minus function has no alpha; leave them out, or choose a `similarity`"));
+            return Err(invalid(
+                "alphas",
+                "the minus function has no alpha; leave them out, or choose a `similarity`",
+            ));
         }
         (None, _) => {
             let alphas = around(starting_alpha(own, Some(similarity)), similarity);
             alphas.into_iter().filter(|&alpha| build(alpha, "alphas").is_ok()).collect()
         }
         (Some(alphas), _) if (1..=MOST_ALPHAS).contains(&alphas.len()) => alphas.clone(),
-        (Some(_), _) => return Err(invalid("alphas", &format!("give 1 to {MOST_ALPHAS} values of alpha"))),
+        (Some(_), _) => {
+            return Err(invalid("alphas", &format!("give 1 to {MOST_ALPHAS} values of alpha")));
+        }
     };
     let candidate = |(index, alpha)| Ok((Some(alpha), build(alpha, &format!("alphas[{index}]"))?));
     Ok((Some(similarity), alphas.into_iter().enumerate().map(candidate).collect::<Result<_>>()?))

@@ -1,4 +1,5 @@
-//! The distances between random items: their histogram, their intrinsic dimensionality, and whether they are metric.
+//! The distances between random items: their histogram, their intrinsic dimensionality, and whether
+//! they are metric.
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -6,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::meter::{EXACT, Meter};
 use crate::error::Result;
-use crate::space::{Noted, Space};
+use crate::space::{Operand, Space};
 
 pub const DRAWS: usize = 100_000;
 const BINS: usize = 50;
@@ -28,7 +29,8 @@ struct Histogram {
     counts: Vec<usize>,
 }
 
-/// Each three steps in a row of a random walk over the items, so that a triplet shares a side with the one before it.
+/// Each three steps in a row of a random walk over the items, so that a triplet shares a side with
+/// the one before it.
 pub struct Triplets {
     /// Every pair that is a side, once, in order.
     pairs: Vec<(usize, usize)>,
@@ -47,7 +49,8 @@ impl Triplets {
             }
         }
         let sides = |corners: &[usize]| {
-            [(0, 1), (1, 2), (0, 2)].map(|(a, b)| (corners[a].min(corners[b]), corners[a].max(corners[b])))
+            [(0, 1), (1, 2), (0, 2)]
+                .map(|(a, b)| (corners[a].min(corners[b]), corners[a].max(corners[b])))
         };
         let mut pairs: Vec<_> = walk.windows(3).flat_map(sides).collect();
         pairs.sort_unstable();
@@ -60,7 +63,12 @@ impl Triplets {
         EXACT * self.pairs.len()
     }
 
-    pub fn measure(&self, space: &dyn Space, items: &[Noted], meter: &Meter) -> Result<Distribution> {
+    pub fn measure(
+        &self,
+        space: &dyn Space,
+        items: &[Operand],
+        meter: &Meter,
+    ) -> Result<Distribution> {
         let from_one_item = |pairs: &[(usize, usize)]| {
             meter.advance(EXACT * pairs.len())?;
             let mut probe = space.probe(items[pairs[0].0]);
@@ -74,7 +82,8 @@ impl Triplets {
         };
         let distances: Vec<f64> = self.sides.iter().map(|sides| lengths[sides[0]]).collect();
         let mean = distances.iter().sum::<f64>() / DRAWS as f64;
-        let variance = distances.iter().map(|distance| (distance - mean).powi(2)).sum::<f64>() / DRAWS as f64;
+        let variance =
+            distances.iter().map(|distance| (distance - mean).powi(2)).sum::<f64>() / DRAWS as f64;
         let varies = distances.iter().any(|&distance| distance != distances[0]);
         Ok(Distribution {
             intrinsic_dimensionality: varies.then(|| mean * mean / (2.0 * variance)),
@@ -88,8 +97,11 @@ impl Triplets {
 impl Histogram {
     fn of(distances: &[f64]) -> Self {
         let longest = distances.iter().copied().fold(0.0, f64::max);
-        let (bin_width, mut counts) = (if longest > 0.0 { longest } else { 1.0 } / BINS as f64, vec![0; BINS]);
-        distances.iter().for_each(|distance| counts[((distance / bin_width) as usize).min(BINS - 1)] += 1);
+        let (bin_width, mut counts) =
+            (if longest > 0.0 { longest } else { 1.0 } / BINS as f64, vec![0; BINS]);
+        distances
+            .iter()
+            .for_each(|distance| counts[((distance / bin_width) as usize).min(BINS - 1)] += 1);
         Self { bin_width, counts }
     }
 }

@@ -1,4 +1,5 @@
-//! Mean average precision: each query ranks all the other items, and those of its own class are relevant.
+//! Mean average precision: each query ranks all the other items, and those of its own class are
+//! relevant.
 
 use std::collections::HashMap;
 
@@ -8,7 +9,7 @@ use super::meter::Meter;
 use crate::collection::filter::{Column, Path};
 use crate::collection::rows::Row;
 use crate::error::{Error, Result};
-use crate::space::{Noted, Space};
+use crate::space::{Operand, Space};
 
 /// The comparisons that all the queries together may take, and about how many nanoseconds.
 const COMPARISONS: usize = 3_000_000;
@@ -23,23 +24,34 @@ pub struct Classes {
 
 impl Classes {
     /// `effort` is the nanoseconds that a comparison takes.
-    pub fn new(rows: &[Row], label: &str, effort: usize, random: &mut fastrand::Rng) -> Result<Self> {
+    pub fn new(
+        rows: &[Row],
+        label: &str,
+        effort: usize,
+        random: &mut fastrand::Rng,
+    ) -> Result<Self> {
         let invalid = |message| Error::invalid("invalid_query", message).at("label");
         let path = Path::parse(label).map_err(|error| invalid(error.message))?;
         let column = Column::new(&path, rows.iter().map(|row| row.metadata));
         if column.missing == rows.len() {
-            return Err(invalid(format!("none of the {} items measured has the field {label:?}", rows.len())));
+            return Err(invalid(format!(
+                "none of the {} items measured has the field {label:?}",
+                rows.len()
+            )));
         }
         let of_item: Vec<_> = (0..rows.len()).map(|row| column.group(row)).collect();
         let mut sizes = HashMap::new();
         of_item.iter().flatten().for_each(|class| *sizes.entry(class).or_insert(0) += 1);
         let has_peers = |&item: &usize| of_item[item].is_some_and(|class| sizes[&class] > 1);
-        // Even steps through the classes give each its share of the queries, which errs less than a plain draw.
+        // Even steps through the classes give each its share of the queries, which errs less than a
+        // plain draw.
         let mut all: Vec<_> = (0..rows.len()).filter(has_peers).collect();
         random.shuffle(&mut all);
         all.sort_by_key(|&item| of_item[item]);
-        let count = (COMPARISONS.min(EFFORT / effort) / rows.len()).max(FEWEST_QUERIES).min(all.len());
-        let queries = (0..count).map(|step| all[(2 * step + 1) * all.len() / (2 * count)]).collect();
+        let count =
+            (COMPARISONS.min(EFFORT / effort) / rows.len()).max(FEWEST_QUERIES).min(all.len());
+        let queries =
+            (0..count).map(|step| all[(2 * step + 1) * all.len() / (2 * count)]).collect();
         Ok(Self { of_item, queries })
     }
 
@@ -51,20 +63,29 @@ impl Classes {
         self.queries.len() * self.of_item.len()
     }
 
-    pub fn mean_average_precision(&self, space: &dyn Space, items: &[Noted], meter: &Meter) -> Result<Option<f64>> {
-        let each = |&query| meter.advance(items.len()).map(|()| self.average_precision(space, items, query));
+    pub fn mean_average_precision(
+        &self,
+        space: &dyn Space,
+        items: &[Operand],
+        meter: &Meter,
+    ) -> Result<Option<f64>> {
+        let each = |&query| {
+            meter.advance(items.len()).map(|()| self.average_precision(space, items, query))
+        };
         let precisions = self.queries.par_iter().map(each).collect::<Result<Vec<_>>>()?;
-        Ok((!precisions.is_empty()).then(|| precisions.iter().sum::<f64>() / precisions.len() as f64))
+        Ok((!precisions.is_empty())
+            .then(|| precisions.iter().sum::<f64>() / precisions.len() as f64))
     }
 
-    /// The ranking is the one that a search gives. Of an irrelevant item it only matters which two relevant ones it
-    /// falls between, and an estimate mostly settles that.
-    fn average_precision(&self, space: &dyn Space, items: &[Noted], query: usize) -> f64 {
+    /// The ranking is the one that a search gives. Of an irrelevant item it only matters which two
+    /// relevant ones it falls between, and an estimate mostly settles that.
+    fn average_precision(&self, space: &dyn Space, items: &[Operand], query: usize) -> f64 {
         let mut probe = space.probe(items[query]);
         let others = (0..items.len()).filter(|&item| item != query);
         let (relevant, irrelevant): (Vec<_>, Vec<_>) =
             others.partition(|&item| self.of_item[item] == self.of_item[query]);
-        let mut relevant: Vec<_> = relevant.into_iter().map(|item| (probe.distance(items[item]), item)).collect();
+        let mut relevant: Vec<_> =
+            relevant.into_iter().map(|item| (probe.distance(items[item]), item)).collect();
         relevant.sort_by(|a, b| a.0.total_cmp(&b.0));
         let farthest = relevant[relevant.len() - 1].0;
 
@@ -73,7 +94,8 @@ impl Classes {
             let place = |distance: f64| relevant.partition_point(|&own| own < (distance, item));
             let estimate = probe.estimate(items[item], farthest);
             let (first, last) = (place(estimate.low), place(estimate.high));
-            just_before[if first >= last { first } else { place(probe.distance(items[item])) }] += 1;
+            just_before[if first >= last { first } else { place(probe.distance(items[item])) }] +=
+                1;
         }
         let mut rank = 0;
         let precision = |found: usize| {

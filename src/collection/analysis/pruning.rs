@@ -8,15 +8,15 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::meter::{EXACT, Meter};
-use crate::collection::generation::{Generation, Part, merge};
-use crate::collection::lens::Lens;
-use crate::collection::query::{Strategy, Sweep};
+use crate::collection::descriptor_index::DescriptorIndex;
+use crate::collection::generation::{Generation, LiveSegment, merge};
+use crate::collection::query::{Searcher, Strategy};
 use crate::collection::rows::Row;
 use crate::collection::segment::Segment;
 use crate::collection::train;
 use crate::error::Result;
 use crate::index::{Basis, Bound};
-use crate::space::{Geometry, Noted, Space};
+use crate::space::{Geometry, Operand, Space};
 use crate::store::folder::{Blob, Fill, Folder};
 
 /// These three are the paper's.
@@ -48,7 +48,11 @@ impl<'a> Trial<'a> {
     pub fn new(generation: &'a Generation, rows: &[Row<'a>], random: &mut fastrand::Rng) -> Self {
         let mut shuffled: Vec<_> = (0..rows.len()).collect();
         random.shuffle(&mut shuffled);
-        Self { generation, rows: rows.iter().map(|&row| Row { metadata: "{}", ..row }).collect(), shuffled }
+        Self {
+            generation,
+            rows: rows.iter().map(|&row| Row { metadata: "{}", ..row }).collect(),
+            shuffled,
+        }
     }
 
     fn queries(&self) -> &[usize] {
@@ -56,7 +60,8 @@ impl<'a> Trial<'a> {
     }
 
     pub fn steps(&self) -> usize {
-        let tables = bounds(self.generation.setup.space()).into_iter().flatten().map(steps_to_place);
+        let tables =
+            bounds(self.generation.setup.space()).into_iter().flatten().map(steps_to_place);
         self.rows.len() * (self.queries().len() + tables.sum::<usize>())
     }
 
@@ -64,40 +69,57 @@ impl<'a> Trial<'a> {
     pub fn measure(
         &self,
         space: &Arc<dyn Space>,
-        items: &[Noted],
+        items: &[Operand],
         meter: &Meter,
     ) -> Result<(f64, [Option<Pruning>; 2])> {
-        let bare = Arc::new(Lens::new(space.clone(), None));
-        let (_, scan_ms) = self.search(&bare, Segment::write(&in_memory, &self.rows)?, Strategy::Scan, meter)?;
-        let sample: Vec<_> = self.shuffled.iter().take(train::SAMPLE).map(|&row| items[row]).collect();
+        let bare = Arc::new(DescriptorIndex::new(space.clone(), None));
+        let (_, scan_ms) =
+            self.search(&bare, Segment::write(&in_memory, &self.rows)?, Strategy::Scan, meter)?;
+        let sample: Vec<_> =
+            self.shuffled.iter().take(train::SAMPLE).map(|&row| items[row]).collect();
         let measure = |bound| -> Result<Pruning> {
-            let lens = Arc::new(Lens::new(space.clone(), Some(bound)));
+            let lens = Arc::new(DescriptorIndex::new(space.clone(), Some(bound)));
             lens.basis.store(Basis::train(&**space, bound, &sample).map(Arc::new));
             let place = |rows: &[Row]| {
                 meter.advance(rows.len() * steps_to_place(bound))?;
                 let segment = Segment::write(&in_memory, rows)?;
-                segment.index(&in_memory, &lens, &[], |_| (0, 0)).map(|()| Part::new(segment))
+                segment
+                    .index(&in_memory, &lens, &[], |_| (0, 0))
+                    .map(|()| LiveSegment::new(segment))
             };
             let parts = self.rows.par_chunks(RUN).map(place).collect::<Result<Vec<_>>>()?;
             let whole = merge(&in_memory, &parts, std::slice::from_ref(&lens))?;
-            let (distance_computations, search_ms) = self.search(&lens, whole, Strategy::Index, meter)?;
+            let (distance_computations, search_ms) =
+                self.search(&lens, whole, Strategy::Index, meter)?;
             Ok(Pruning { distance_computations, search_ms, speedup: scan_ms / search_ms })
         };
         let [triangle, projection] = bounds(&**space);
         Ok((scan_ms, [triangle.map(measure).transpose()?, projection.map(measure).transpose()?]))
     }
 
-    /// The mean distances and milliseconds of a query. The thread's own clock leaves out waits for a busy processor.
-    fn search(&self, lens: &Arc<Lens>, segment: Segment, strategy: Strategy, meter: &Meter) -> Result<(f64, f64)> {
-        let generation = Generation { parts: vec![Part::new(segment)], ..self.generation.clone() };
-        let mut sweep = Sweep::new(&generation, lens, strategy)?;
+    /// The mean distances and milliseconds of a query. The thread's own clock leaves out waits for
+    /// a busy processor.
+    fn search(
+        &self,
+        lens: &Arc<DescriptorIndex>,
+        segment: Segment,
+        strategy: Strategy,
+        meter: &Meter,
+    ) -> Result<(f64, f64)> {
+        let generation =
+            Generation { parts: vec![LiveSegment::new(segment)], ..self.generation.clone() };
+        let mut searcher = Searcher::new(&generation, lens, strategy)?;
         let (started, mut distances) = (ThreadTime::now(), 0);
         for &query in self.queries() {
             meter.advance(if strategy == Strategy::Scan { self.rows.len() } else { 0 })?;
-            sweep.except = Some((0, query));
-            distances += sweep.run(&[sweep.noted((0, query))], NEIGHBOURS, f64::INFINITY).1.distances;
+            searcher.except = Some((0, query));
+            distances += searcher
+                .run(&[searcher.operand((0, query))], NEIGHBOURS, f64::INFINITY)
+                .1
+                .distances;
         }
-        let (milliseconds, count) = (started.elapsed().as_secs_f64() * 1e3, self.queries().len() as f64);
+        let (milliseconds, count) =
+            (started.elapsed().as_secs_f64() * 1e3, self.queries().len() as f64);
         Ok((distances as f64 / count, milliseconds.max(1e-6) / count))
     }
 }

@@ -8,20 +8,32 @@ const AS_GOOD: f64 = 0.99;
 /// An index that compares a query with this share of the items, or less, does its job.
 const PRUNES_WELL: f64 = 0.1;
 
-pub(super) fn alpha(rows: &[AnalysisRow], in_use: f64, bound: Option<BoundKind>, items: usize) -> Option<f64> {
+pub(super) fn alpha(
+    rows: &[AnalysisRow],
+    in_use: f64,
+    bound: Option<BoundKind>,
+    items: usize,
+) -> Option<f64> {
     let best = rows.iter().filter_map(|row| row.mean_average_precision).reduce(f64::max);
     let chosen = match best {
         Some(best) => {
-            let as_good = rows.iter().filter(|row| row.mean_average_precision >= Some(AS_GOOD * best));
+            let as_good =
+                rows.iter().filter(|row| row.mean_average_precision >= Some(AS_GOOD * best));
             least(as_good, |row| row.distribution.intrinsic_dimensionality.unwrap_or(f64::INFINITY))
         }
-        // What a change costs in quality is unknown, so it should be the smallest that makes the index work.
+        // What a change costs in quality is unknown, so it should be the smallest that makes the
+        // index work.
         None => {
             let compared = |row: &AnalysisRow| {
-                let pruning = if bound == Some(BoundKind::Triangle) { &row.triangle } else { &row.projection };
+                let pruning = if bound == Some(BoundKind::Triangle) {
+                    &row.triangle
+                } else {
+                    &row.projection
+                };
                 pruning.as_ref().map_or(f64::INFINITY, |pruning| pruning.distance_computations)
             };
-            let change = |row: &AnalysisRow| row.alpha.map_or(0.0, |alpha| (alpha / in_use).ln().abs());
+            let change =
+                |row: &AnalysisRow| row.alpha.map_or(0.0, |alpha| (alpha / in_use).ln().abs());
             let working = rows.iter().filter(|row| compared(row) <= PRUNES_WELL * items as f64);
             least(working, change).or_else(|| least(rows.iter(), change))
         }

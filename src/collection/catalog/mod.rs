@@ -39,8 +39,8 @@ pub struct Catalog {
     /// Whether each read must first ask the database for the newest version.
     checks_reads: bool,
     open: RwLock<BTreeMap<String, Arc<Collection>>>,
-    /// For each name, a lock that is held from reading its head to acting on it, so that an older view never undoes
-    /// a newer one.
+    /// For each name, a lock that is held from reading its head to acting on it, so that an older
+    /// view never undoes a newer one.
     reconciling: Mutex<BTreeMap<String, Weak<tokio::sync::Mutex<()>>>>,
     /// Whether the database has ever said which collections there are.
     listed: AtomicBool,
@@ -69,12 +69,18 @@ impl Catalog {
         std::fs::create_dir_all(&catalog.services.snapshots)?;
         match catalog.refresh().await {
             Ok(_) => catalog.remove_stray_folders()?,
-            // A replica may start before its database. It answers probes meanwhile, and `watch` keeps trying.
-            Err(error) if error.kind == Kind::Unavailable && catalog.services.store.is_shared() => {}
+            // A replica may start before its database. It answers probes meanwhile, and `watch`
+            // keeps trying.
+            Err(error) if error.kind == Kind::Unavailable && catalog.services.store.is_shared() => {
+            }
             Err(error) => return Err(error),
         }
-        catalog.tasks.spawn(catalog.closed.clone().run_until_cancelled_owned(catalog.clone().watch()));
-        catalog.tasks.spawn(catalog.closed.clone().run_until_cancelled_owned(catalog.clone().tidy()));
+        catalog
+            .tasks
+            .spawn(catalog.closed.clone().run_until_cancelled_owned(catalog.clone().watch()));
+        catalog
+            .tasks
+            .spawn(catalog.closed.clone().run_until_cancelled_owned(catalog.clone().tidy()));
         Ok(catalog)
     }
 
@@ -83,7 +89,8 @@ impl Catalog {
         self.ready.load(Ordering::Acquire) && !self.retiring.load(Ordering::Acquire)
     }
 
-    /// Stops being ready, so that a load balancer sends no more requests. Those that still come are served.
+    /// Stops being ready, so that a load balancer sends no more requests. Those that still come are
+    /// served.
     pub fn retire(&self) {
         self.retiring.store(true, Ordering::Release);
     }
@@ -96,11 +103,17 @@ impl Catalog {
     pub async fn list(self: &Arc<Self>) -> Result<Vec<Arc<Collection>>> {
         let asks = self.checks_reads || !self.listed.load(Ordering::Acquire);
         let behind = if asks { self.refresh().await? } else { vec![] };
-        let current = async |known: Arc<Collection>| match known.is_loaded() && !behind.contains(&known.name) {
+        let current = async |known: Arc<Collection>| match known.is_loaded()
+            && !behind.contains(&known.name)
+        {
             true => Ok(Some(known)),
             false => self.find(&known.name).await,
         };
-        Ok(try_join_all(self.known().into_iter().map(current)).await?.into_iter().flatten().collect())
+        Ok(try_join_all(self.known().into_iter().map(current))
+            .await?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     pub async fn get(self: &Arc<Self>, name: &str) -> Result<Arc<Collection>> {
@@ -114,8 +127,8 @@ impl Catalog {
         let mut current = known.as_ref().is_some_and(|collection| collection.is_loaded());
         if self.checks_reads || (known.is_none() && self.services.store.is_shared()) {
             let head = self.services.store.head(name).await?;
-            current &=
-                known.as_ref().and_then(|known| known.generation().position) == head.as_ref().map(|h| h.position);
+            current &= known.as_ref().and_then(|known| known.generation().position)
+                == head.as_ref().map(|h| h.position);
             if known.as_ref().map(|known| known.uuid) != head.map(|head| head.uuid) {
                 (known, current) = (self.adopt(name).await?, false);
             }
@@ -133,8 +146,13 @@ impl Catalog {
         Ok(known)
     }
 
-    /// Creates a collection unless the name is taken. Returns whichever has the name, and whether it is new.
-    pub async fn create(self: &Arc<Self>, name: &str, setup: &Setup) -> Result<(Arc<Collection>, bool)> {
+    /// Creates a collection unless the name is taken. Returns whichever has the name, and whether
+    /// it is new.
+    pub async fn create(
+        self: &Arc<Self>,
+        name: &str,
+        setup: &Setup,
+    ) -> Result<(Arc<Collection>, bool)> {
         check_name(name)?;
         let (owned, settings) = (name.to_owned(), setup.text());
         let ((_, new), collection) =
@@ -147,15 +165,19 @@ impl Catalog {
     pub async fn drop_collection(self: &Arc<Self>, name: &str) -> Result<()> {
         check_name(name)?;
         let owned = name.to_owned();
-        let (found, _) = self.change(name, async move |store| store.drop_collection(&owned).await).await?;
+        let (found, _) =
+            self.change(name, async move |store| store.drop_collection(&owned).await).await?;
         if found { Ok(()) } else { Err(no_collection(name)) }
     }
 
     /// Stops every task, and writes the snapshots that are behind.
     pub async fn close(&self) {
         self.closed.cancel();
-        let behind = self.known().into_iter().filter(|collection| !collection.snapshot_age().is_zero());
-        for result in join_all(behind.map(|collection| async move { collection.snapshot().await })).await {
+        let behind =
+            self.known().into_iter().filter(|collection| !collection.snapshot_age().is_zero());
+        for result in
+            join_all(behind.map(|collection| async move { collection.snapshot().await })).await
+        {
             result.unwrap_or_else(|error| tracing::warn!(%error, "cannot write a last snapshot"));
         }
         self.tasks.close();
@@ -163,7 +185,8 @@ impl Catalog {
         self.services.store.close().await;
     }
 
-    /// Acts on the database, then makes this replica agree with it about `name`. A dropped request cannot stop it halfway.
+    /// Acts on the database, then makes this replica agree with it about `name`. A dropped request
+    /// cannot stop it halfway.
     pub(super) async fn change<T: Send + 'static, F: Future<Output = Result<T>> + Send>(
         self: &Arc<Self>,
         name: &str,
@@ -225,7 +248,13 @@ impl Catalog {
                 return Ok((folder, loaded));
             }
             let setup = Arc::new(Setup::stored(&settings, &services.models)?);
-            Ok((folder, Loaded { generation: Generation { position: None, setup, parts: vec![] }, churn: 0 }))
+            Ok((
+                folder,
+                Loaded {
+                    generation: Generation { position: None, setup, parts: vec![] },
+                    churn: 0,
+                },
+            ))
         };
         let (folder, Loaded { generation, churn }) = self.services.pools.write.run(load).await?;
         let ((requests, queue), (syncs, waiters)) = (mpsc::channel(QUEUE), mpsc::channel(QUEUE));
@@ -246,8 +275,12 @@ impl Catalog {
             closed: self.closed.child_token(),
         });
         self.tasks.spawn(collection.clone().write(queue));
-        self.tasks.spawn(collection.closed.clone().run_until_cancelled_owned(collection.clone().follow(waiters)));
-        self.tasks.spawn(collection.closed.clone().run_until_cancelled_owned(collection.clone().maintain()));
+        self.tasks.spawn(
+            collection.closed.clone().run_until_cancelled_owned(collection.clone().follow(waiters)),
+        );
+        self.tasks.spawn(
+            collection.closed.clone().run_until_cancelled_owned(collection.clone().maintain()),
+        );
         collection.nudge();
         Ok(collection)
     }
@@ -255,7 +288,11 @@ impl Catalog {
     async fn tidy(self: Arc<Self>) {
         loop {
             tokio::time::timeout(TIDY_EVERY, self.untidy.notified()).await.ok();
-            self.services.store.tidy().await.unwrap_or_else(|error| tracing::warn!(%error, "cannot prune the log"));
+            self.services
+                .store
+                .tidy()
+                .await
+                .unwrap_or_else(|error| tracing::warn!(%error, "cannot prune the log"));
         }
     }
 
@@ -263,7 +300,8 @@ impl Catalog {
     fn remove_stray_folders(&self) -> Result<()> {
         let known: Vec<_> = self.known().iter().map(|collection| collection.uuid).collect();
         for entry in std::fs::read_dir(&self.services.snapshots)?.flatten() {
-            if entry.file_name().to_string_lossy().parse().is_ok_and(|uuid| !known.contains(&uuid)) {
+            if entry.file_name().to_string_lossy().parse().is_ok_and(|uuid| !known.contains(&uuid))
+            {
                 Folder::new(entry.path()).remove();
             }
         }
@@ -272,15 +310,18 @@ impl Catalog {
 }
 
 pub(super) fn check_name(name: &str) -> Result<()> {
-    if (1..=64).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+    if (1..=64).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
     {
         return Ok(());
     }
-    Err(Error::invalid("invalid_name", "a collection's name is 1 to 64 of a-z, A-Z, 0-9, _ and -").at("collection"))
+    Err(Error::invalid("invalid_name", "a collection's name is 1 to 64 of a-z, A-Z, 0-9, _ and -")
+        .at("collection"))
 }
 
 pub fn no_collection(name: &str) -> Error {
-    let message =
-        format!("there is no collection `{name}`; create it with PUT /v1/collections/{name}, or upload a picture");
+    let message = format!(
+        "there is no collection `{name}`; create it with PUT /v1/collections/{name}, or upload a picture"
+    );
     Error::new(Kind::NotFound, "collection_not_found", message)
 }

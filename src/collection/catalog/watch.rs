@@ -28,7 +28,8 @@ struct Differences {
 }
 
 impl Catalog {
-    /// Agrees with the database on which collections there are. Returns the names of those that may lack commits.
+    /// Agrees with the database on which collections there are. Returns the names of those that may
+    /// lack commits.
     pub(super) async fn refresh(self: &Arc<Self>) -> Result<Vec<String>> {
         let Differences { replaced, behind } = self.differences().await?;
         for name in &replaced {
@@ -44,7 +45,8 @@ impl Catalog {
         for head in self.services.store.heads().await? {
             match open.remove(&head.name).filter(|known| known.uuid == head.uuid) {
                 None => differences.replaced.push(head.name),
-                Some(known) if known.generation().position == Some(head.position) && known.is_loaded() => {}
+                Some(known)
+                    if known.generation().position == Some(head.position) && known.is_loaded() => {}
                 Some(known) => {
                     known.nudge();
                     differences.behind.push(head.name);
@@ -88,8 +90,13 @@ impl Catalog {
         }
     }
 
-    /// Opening a collection can be slow or fail, as when it needs a model or a newer release. Neither may hold up the rest.
-    fn adopt_aside(self: &Arc<Self>, name: String, adopting: &Arc<parking_lot::Mutex<BTreeSet<String>>>) {
+    /// Opening a collection can be slow or fail, as when it needs a model or a newer release.
+    /// Neither may hold up the rest.
+    fn adopt_aside(
+        self: &Arc<Self>,
+        name: String,
+        adopting: &Arc<parking_lot::Mutex<BTreeSet<String>>>,
+    ) {
         if !adopting.lock().insert(name.clone()) {
             return;
         }
@@ -105,7 +112,8 @@ impl Catalog {
         }));
     }
 
-    /// Writes go on while a replica loads, so it takes further rounds for as long as they get shorter.
+    /// Writes go on while a replica loads, so it takes further rounds for as long as they get
+    /// shorter.
     async fn catch_up(self: &Arc<Self>, starting: bool) -> Result<()> {
         let mut last = Duration::MAX;
         loop {
@@ -114,7 +122,8 @@ impl Catalog {
             let catch_up = async |name: &String| match self.adopt(name).await {
                 Ok(Some(collection)) => collection.sync().await,
                 Err(error) if starting || error.kind == Kind::Unavailable => Err(error),
-                // A replica that has been serving is not withdrawn for one collection that it cannot open.
+                // A replica that has been serving is not withdrawn for one collection that it
+                // cannot open.
                 _ => Ok(()),
             };
             try_join_all(replaced.iter().chain(&behind).map(catch_up)).await?;
@@ -130,7 +139,8 @@ impl Catalog {
         }
     }
 
-    /// Without its index a new replica would scan, and hold up its share of every client's searches.
+    /// Without its index a new replica would scan, and hold up its share of every client's
+    /// searches.
     async fn wait_for_indexes(&self) {
         for collection in self.known() {
             while !is_indexed(&collection) && !collection.closed.is_cancelled() {
@@ -140,7 +150,8 @@ impl Catalog {
     }
 }
 
-/// Whether searches prune as far as they can. Unlike `is_ready`, it also comes true under heavy writes.
+/// Whether searches prune as far as they can. Unlike `is_ready`, it also comes true under heavy
+/// writes.
 fn is_indexed(collection: &Collection) -> bool {
     let generation = collection.generation();
     let lens = &generation.setup.lens;

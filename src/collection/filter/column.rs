@@ -14,7 +14,10 @@ pub struct Path(Vec<String>);
 impl Path {
     pub fn parse(dotted: &str) -> Result<Self> {
         if dotted.split('.').any(str::is_empty) {
-            return Err(Error::invalid("invalid_filter", format!("{dotted:?} is not a field: a name in it is empty")));
+            return Err(Error::invalid(
+                "invalid_filter",
+                format!("{dotted:?} is not a field: a name in it is empty"),
+            ));
         }
         Ok(Self(dotted.split('.').map(str::to_owned).collect()))
     }
@@ -40,9 +43,9 @@ impl From<&Value> for Key {
             Value::Number(number) => number_key(number),
             Value::String(text) => Self::Text(text.as_str().into()),
             Value::Array(values) => Self::Array(values.iter().map(Self::from).collect()),
-            Value::Object(fields) => {
-                Self::Object(fields.iter().map(|(name, value)| (name.clone(), value.into())).collect())
-            }
+            Value::Object(fields) => Self::Object(
+                fields.iter().map(|(name, value)| (name.clone(), value.into())).collect(),
+            ),
         }
     }
 }
@@ -81,11 +84,16 @@ impl Column {
         self.cell_of_row.iter().map(|&cell| verdicts[cell as usize]).collect()
     }
 
-    /// A fingerprint of each distinct value, which is the same in every column. A missing field has none.
+    /// A fingerprint of each distinct value, which is the same in every column. A missing field has
+    /// none.
     pub fn groups(&self) -> &[Option<u128>] {
         let fingerprint = |cell: &[Key]| {
             let hash = blake3::hash(format!("{cell:?}").as_bytes());
-            hash.as_bytes().first_chunk().filter(|_| !cell.is_empty()).copied().map(u128::from_le_bytes)
+            hash.as_bytes()
+                .first_chunk()
+                .filter(|_| !cell.is_empty())
+                .copied()
+                .map(u128::from_le_bytes)
         };
         self.groups.get_or_init(|| self.cells.iter().map(|cell| fingerprint(cell)).collect())
     }
@@ -102,7 +110,9 @@ fn collect(value: &Value, path: &[String], found: &mut Vec<Key>) {
         (Some((name, rest)), Value::Object(fields)) => {
             fields.get(name).into_iter().for_each(|v| collect(v, rest, found))
         }
-        (Some(_), Value::Array(values)) => values.iter().for_each(|value| collect(value, path, found)),
+        (Some(_), Value::Array(values)) => {
+            values.iter().for_each(|value| collect(value, path, found))
+        }
         _ => {}
     }
 }

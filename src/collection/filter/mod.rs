@@ -1,4 +1,5 @@
-//! Conditions on metadata. A condition is tested once for each distinct value of a field, not once for each row.
+//! Conditions on metadata. A condition is tested once for each distinct value of a field, not once
+//! for each row.
 
 mod column;
 mod parse;
@@ -48,13 +49,19 @@ impl Node {
     fn evaluate(&self, rows: usize, columns: Columns) -> Vec<bool> {
         let fold = |nodes: &[Node], start: bool, join: fn(bool, bool) -> bool| {
             nodes.iter().fold(vec![start; rows], |so_far, node| {
-                so_far.into_iter().zip(node.evaluate(rows, columns)).map(|(a, b)| join(a, b)).collect()
+                so_far
+                    .into_iter()
+                    .zip(node.evaluate(rows, columns))
+                    .map(|(a, b)| join(a, b))
+                    .collect()
             })
         };
         match self {
             Self::All(nodes) => fold(nodes, true, |a, b| a & b),
             Self::Any(nodes) => fold(nodes, false, |a, b| a | b),
-            Self::Not(node) => node.evaluate(rows, columns).into_iter().map(|passes| !passes).collect(),
+            Self::Not(node) => {
+                node.evaluate(rows, columns).into_iter().map(|passes| !passes).collect()
+            }
             Self::Field(path, test) => columns(path).select(|value| test.passes(value)),
         }
     }
@@ -66,9 +73,11 @@ impl Test {
             Self::Exists => true,
             Self::In(keys) => keys.contains(value),
             Self::Compare(key, orders) => {
-                std::mem::discriminant(key) == std::mem::discriminant(value) && orders.contains(&value.cmp(key))
+                std::mem::discriminant(key) == std::mem::discriminant(value)
+                    && orders.contains(&value.cmp(key))
             }
         };
-        itself || matches!(value, Key::Array(elements) if elements.iter().any(|element| self.passes(element)))
+        itself
+            || matches!(value, Key::Array(elements) if elements.iter().any(|element| self.passes(element)))
     }
 }

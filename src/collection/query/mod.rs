@@ -1,7 +1,7 @@
 //! kNN and range search over a generation.
 
 mod nearest;
-mod sweep;
+mod searcher;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -9,13 +9,13 @@ use std::sync::Arc;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-pub(super) use self::sweep::{Ranked, Sweep};
+pub(super) use self::searcher::{Ranked, Searcher};
 use super::filter::{Column, Filter, Path};
 use super::generation::{Generation, no_item};
 use super::rows::Row;
 use crate::error::{Error, Result};
 use crate::index::Work;
-use crate::space::Noted;
+use crate::space::Operand;
 
 pub const MAX_HITS: usize = 10_000;
 
@@ -79,9 +79,14 @@ pub struct Found<'a> {
 impl Options {
     /// The number of hits to return.
     pub fn check(&self) -> Result<usize> {
-        let invalid = |field, message: String| Err(Error::invalid("invalid_query", message).at(field));
+        let invalid =
+            |field, message: String| Err(Error::invalid("invalid_query", message).at(field));
         check_radius("radius", self.radius)?;
-        let k = self.k.unwrap_or(if self.radius.is_some() { MAX_HITS.saturating_sub(self.offset).max(1) } else { 10 });
+        let k = self.k.unwrap_or(if self.radius.is_some() {
+            MAX_HITS.saturating_sub(self.offset).max(1)
+        } else {
+            10
+        });
         if !(1..=MAX_HITS).contains(&k) {
             return invalid("k", format!("k must be from 1 to {MAX_HITS}, not {k}"));
         }
@@ -94,7 +99,11 @@ impl Options {
 
 pub fn check_radius(field: &str, radius: Option<f64>) -> Result<()> {
     if radius.is_some_and(|radius| !(radius >= 0.0 && radius.is_finite())) {
-        return Err(Error::invalid("invalid_query", format!("{field} must be a number that is not negative")).at(field));
+        return Err(Error::invalid(
+            "invalid_query",
+            format!("{field} must be a number that is not negative"),
+        )
+        .at(field));
     }
     Ok(())
 }
@@ -103,34 +112,53 @@ impl Generation {
     pub fn search(&self, subject: &Subject, options: &Options) -> Result<Found<'_>> {
         let k = options.check()?;
         let lens = self.setup.aspect(options.aspect)?;
-        let mut sweep = Sweep::new(self, &lens, options.strategy)?;
+        let mut searcher = Searcher::new(self, &lens, options.strategy)?;
         let parts = || self.parts.iter().map(|part| &part.segment);
         if let Some(filter) = &options.filter {
-            sweep.masks = parts().zip(&sweep.views).map(|(segment, view)| segment.mask(view, filter)).collect();
+            searcher.masks = parts()
+                .zip(&searcher.views)
+                .map(|(segment, view)| segment.mask(view, filter))
+                .collect();
         }
-        sweep.columns = options.group_by.iter().flat_map(|path| parts().map(|segment| segment.column(path))).collect();
-        sweep.except = options.except.as_ref().and_then(|id| self.locate(id));
+        searcher.columns = options
+            .group_by
+            .iter()
+            .flat_map(|path| parts().map(|segment| segment.column(path)))
+            .collect();
+        searcher.except = options.except.as_ref().and_then(|id| self.locate(id));
 
         // One hit more than asked for tells whether the radius holds more.
         let wanted = options.offset + k + usize::from(options.radius.is_some());
-        let wanted = most_groups(&sweep.columns, wanted).map_or(wanted, |groups| groups.clamp(1, wanted));
+        let wanted =
+            most_groups(&searcher.columns, wanted).map_or(wanted, |groups| groups.clamp(1, wanted));
         let radius = options.radius.unwrap_or(f64::INFINITY);
         let (ranked, work) = match subject {
             Subject::Variants(variants) => {
-                self.any().map_or(Ok(()), |known| lens.space.check_comparable(known.words, &variants[0]))?;
-                let notes: Vec<_> = variants.iter().map(|words| lens.space.note(words)).collect();
-                let queries: Vec<_> = variants.iter().zip(&notes).map(|(words, note)| Noted { words, note }).collect();
-                sweep.run(&queries, wanted, radius)
+                self.any().map_or(Ok(()), |known| {
+                    lens.space.check_comparable(known.words, &variants[0])
+                })?;
+                let precomputed_rows: Vec<_> =
+                    variants.iter().map(|words| lens.space.precompute(words)).collect();
+                let queries: Vec<_> = variants
+                    .iter()
+                    .zip(&precomputed_rows)
+                    .map(|(words, precomputed)| Operand { words, precomputed })
+                    .collect();
+                searcher.run(&queries, wanted, radius)
             }
             Subject::Item(id) => {
                 let place = self.locate(id).ok_or_else(|| no_item(id).at("id"))?;
-                sweep.except = Some(place);
-                sweep.run_from(place, wanted, radius)
+                searcher.except = Some(place);
+                searcher.run_from(place, wanted, radius)
             }
         };
         let truncated = ranked.len() > options.offset + k;
         let hit = |&(place, distance, variant)| Hit { row: self.row(place), distance, variant };
-        Ok(Found { hits: ranked.iter().skip(options.offset).take(k).map(hit).collect(), truncated, work })
+        Ok(Found {
+            hits: ranked.iter().skip(options.offset).take(k).map(hit).collect(),
+            truncated,
+            work,
+        })
     }
 
     /// The least distance between the variants of two subjects.
@@ -142,16 +170,19 @@ impl Generation {
         };
         let (a, b) = (variants(a)?, variants(b)?);
         lens.space.check_comparable(&a[0], &b[0]).map_err(|error| error.below("b"))?;
-        Ok(a.iter().flat_map(|a| b.iter().map(|b| lens.space.distance(a, b))).fold(f64::INFINITY, f64::min))
+        Ok(a.iter()
+            .flat_map(|a| b.iter().map(|b| lens.space.distance(a, b)))
+            .fold(f64::INFINITY, f64::min))
     }
 }
 
-/// A bound on the number of groups, if it may be below `wanted`. A search that waited for more groups than there are
-/// would never get a limit.
+/// A bound on the number of groups, if it may be below `wanted`. A search that waited for more
+/// groups than there are would never get a limit.
 fn most_groups(columns: &[Arc<Column>], wanted: usize) -> Option<usize> {
     let few = !columns.is_empty() && columns.iter().all(|column| column.groups().len() <= wanted);
     few.then(|| {
-        let values: HashSet<_> = columns.iter().flat_map(|column| column.groups()).flatten().collect();
+        let values: HashSet<_> =
+            columns.iter().flat_map(|column| column.groups()).flatten().collect();
         values.len() + columns.iter().map(|column| column.missing).sum::<usize>()
     })
 }

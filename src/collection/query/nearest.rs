@@ -1,5 +1,5 @@
-//! Keeps the candidates for the nearest groups while their distances are known only as intervals. Without `group_by`,
-//! each item is a group of its own.
+//! Keeps the candidates for the nearest groups while their distances are known only as intervals.
+//! Without `group_by`, each item is a group of its own.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -30,7 +30,13 @@ pub struct Nearest {
 
 impl Nearest {
     pub fn new(wanted: usize, radius: f64) -> Self {
-        Self { wanted, limit: radius, candidates: vec![], best: Default::default(), ranking: BTreeSet::new() }
+        Self {
+            wanted,
+            limit: radius,
+            candidates: vec![],
+            best: Default::default(),
+            ranking: BTreeSet::new(),
+        }
     }
 
     #[inline]
@@ -53,7 +59,9 @@ impl Nearest {
         {
             self.best.remove(&farthest);
         }
-        if let Some(&(farthest, _)) = self.ranking.last().filter(|_| self.ranking.len() == self.wanted) {
+        if let Some(&(farthest, _)) =
+            self.ranking.last().filter(|_| self.ranking.len() == self.wanted)
+        {
             self.limit = f64::from_bits(farthest);
         }
     }

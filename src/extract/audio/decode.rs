@@ -32,7 +32,8 @@ pub struct Recording<'a> {
 }
 
 impl<'a> Recording<'a> {
-    /// Checks the length by walking the packets, without decoding any: headers may omit it, guess it or lie.
+    /// Checks the length by walking the packets, without decoding any: headers may omit it, guess
+    /// it or lie.
     pub fn open(file: &'a [u8], format: Format) -> Result<Self> {
         let mut walk = Self::start(file, format)?;
         let channels = walk.codec.channels.as_ref().map_or(1, |channels| channels.count());
@@ -41,7 +42,9 @@ impl<'a> Recording<'a> {
             frames += packet.dur.get();
             walk.check_length(frames, channels)?;
         }
-        let is_exact = |declared| matches!(format, Format::Wav | Format::Flac) && declared < PLACEHOLDER_FRAMES;
+        let is_exact = |declared| {
+            matches!(format, Format::Wav | Format::Flac) && declared < PLACEHOLDER_FRAMES
+        };
         if walk.declared_frames.is_some_and(|declared| is_exact(declared) && frames < declared) {
             return Err(damaged("it is cut short"));
         }
@@ -50,12 +53,18 @@ impl<'a> Recording<'a> {
 
     /// Hands over the mean of the channels, in pieces.
     pub fn decode(mut self, mut take: impl FnMut(&[f32])) -> Result<()> {
-        let mut decoder = get_codecs().make_audio_decoder(&self.codec, &Default::default()).map_err(refusal)?;
+        let mut decoder =
+            get_codecs().make_audio_decoder(&self.codec, &Default::default()).map_err(refusal)?;
         let (mut planes, mut frames): (Vec<Vec<f32>>, _) = (vec![], 0);
         while let Some(packet) = self.next_packet()? {
             let audio = match decoder.decode(&packet) {
-                // An MP3 that was cut from a longer one starts with frames that depend on lost ones.
-                Err(Failure::DecodeError(_) | Failure::IoError(_)) if self.format == Format::Mp3 => continue,
+                // An MP3 that was cut from a longer one starts with frames that depend on lost
+                // ones.
+                Err(Failure::DecodeError(_) | Failure::IoError(_))
+                    if self.format == Format::Mp3 =>
+                {
+                    continue;
+                }
                 decoded => decoded.map_err(refusal)?,
             };
             frames += audio.frames() as u64;
@@ -73,24 +82,32 @@ impl<'a> Recording<'a> {
     }
 
     fn start(file: &'a [u8], format: Format) -> Result<Self> {
-        let stream = MediaSourceStream::new(Box::new(Cursor::new(without_tags(file))), Default::default());
-        let probed = get_probe().probe(&Default::default(), stream, Default::default(), Default::default());
+        let stream =
+            MediaSourceStream::new(Box::new(Cursor::new(without_tags(file))), Default::default());
+        let probed =
+            get_probe().probe(&Default::default(), stream, Default::default(), Default::default());
         let reader = probed.map_err(|failure| match failure {
             // The file starts as the format does, so a reader that finds nothing has met damage.
-            Failure::Unsupported(cause) if cause.contains("probe") => damaged("no audio follows its first bytes"),
+            Failure::Unsupported(cause) if cause.contains("probe") => {
+                damaged("no audio follows its first bytes")
+            }
             failure => refusal(failure),
         })?;
-        let found = reader
-            .default_track(TrackType::Audio)
-            .and_then(|track| Some((track.id, track.num_frames, track.codec_params.as_ref()?.audio()?.clone())));
+        let found = reader.default_track(TrackType::Audio).and_then(|track| {
+            Some((track.id, track.num_frames, track.codec_params.as_ref()?.audio()?.clone()))
+        });
         let (track, declared_frames, codec) =
             found.ok_or_else(|| unsupported("it has no audio track of a known codec"))?;
         if codec.codec == CODEC_ID_OPUS {
             return Err(unsupported("Opus is not supported"));
         }
         match codec.sample_rate.unwrap_or(0) {
-            rate @ MIN_RATE..=MAX_RATE => Ok(Self { rate, format, reader, track, declared_frames, codec }),
-            rate => Err(damaged(format!("its sample rate is {rate} Hz, not from {MIN_RATE} to {MAX_RATE}"))),
+            rate @ MIN_RATE..=MAX_RATE => {
+                Ok(Self { rate, format, reader, track, declared_frames, codec })
+            }
+            rate => Err(damaged(format!(
+                "its sample rate is {rate} Hz, not from {MIN_RATE} to {MAX_RATE}"
+            ))),
         }
     }
 
@@ -98,16 +115,23 @@ impl<'a> Recording<'a> {
         loop {
             match self.reader.next_packet() {
                 Ok(Some(packet)) if packet.track_id != self.track => {}
-                Err(Failure::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => return Ok(None),
+                Err(Failure::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => {
+                    return Ok(None);
+                }
                 next => return next.map_err(refusal),
             }
         }
     }
 
     fn check_length(&self, frames: u64, channels: usize) -> Result<()> {
-        // Encoders pad a little, which must not count against a recording of just the greatest length.
-        if frames > (MAX_SECONDS + 1) * u64::from(self.rate) || frames * channels as u64 > MAX_SAMPLES {
-            let message = format!("audio may last {MAX_SECONDS} seconds, with {MAX_SAMPLES} samples over all channels");
+        // Encoders pad a little, which must not count against a recording of just the greatest
+        // length.
+        if frames > (MAX_SECONDS + 1) * u64::from(self.rate)
+            || frames * channels as u64 > MAX_SAMPLES
+        {
+            let message = format!(
+                "audio may last {MAX_SECONDS} seconds, with {MAX_SAMPLES} samples over all channels"
+            );
             return Err(Error::too_large(message));
         }
         Ok(())
@@ -117,7 +141,9 @@ impl<'a> Recording<'a> {
 /// Passes over ID3v2 tags, whose cover pictures can look like audio frames.
 fn without_tags(mut file: &[u8]) -> &[u8] {
     while let [b'I', b'D', b'3', _, _, _, a, b, c, d, rest @ ..] = file {
-        let length = [a, b, c, d].into_iter().fold(0, |length, digit| length << 7 | usize::from(digit & 0x7f));
+        let length = [a, b, c, d]
+            .into_iter()
+            .fold(0, |length, digit| length << 7 | usize::from(digit & 0x7f));
         file = rest.get(length..).unwrap_or_default();
     }
     file

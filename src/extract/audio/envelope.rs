@@ -1,6 +1,7 @@
 //! The Audio Spectrum Envelope: every 10 ms, the power in quarter-octave bands.
 //!
-//! Windows are set in seconds and bands in hertz, so any rate gives the same frames without being resampled.
+//! Windows are set in seconds and bands in hertz, so any rate gives the same frames without being
+//! resampled.
 
 use std::f64::consts::PI;
 
@@ -35,7 +36,9 @@ impl Envelope {
         let hann = |sample| libm::sin(PI * (sample as f64 + 0.5) / length) as f32;
         let window: Vec<_> = (0..length as usize).map(hann).map(|sine| sine * sine).collect();
         let size = window.len().next_power_of_two();
-        let edge = |band: usize| LOWEST_HZ * libm::exp2(band as f64 / BANDS_PER_OCTAVE) * size as f64 / f64::from(rate);
+        let edge = |band: usize| {
+            LOWEST_HZ * libm::exp2(band as f64 / BANDS_PER_OCTAVE) * size as f64 / f64::from(rate)
+        };
         let bands = std::array::from_fn(|band| {
             let (low, high) = (edge(band) + 0.5, edge(band + 1) + 0.5);
             let share = |bin: usize| (high.min(bin as f64 + 1.0) - low.max(bin as f64)) as f32;
@@ -43,7 +46,16 @@ impl Envelope {
         });
         // The first window is centred on the first sample.
         let (pending, spectrum) = (vec![0.0; window.len() / 2], vec![Complex::default(); size]);
-        Self { rate: rate as usize, window, bands, fft: Fft::new(size), spectrum, pending, dropped: 0, frames: vec![] }
+        Self {
+            rate: rate as usize,
+            window,
+            bands,
+            fft: Fft::new(size),
+            spectrum,
+            pending,
+            dropped: 0,
+            frames: vec![],
+        }
     }
 
     pub fn push(&mut self, samples: &[f32]) {
@@ -69,16 +81,23 @@ impl Envelope {
     /// One transform serves two frames, as its real and its imaginary input.
     fn add_two_frames(&mut self) {
         let pairs = self.pending[self.start(0)..].iter().zip(&self.pending[self.start(1)..]);
-        for ((slot, weight), (&first, &second)) in self.spectrum.iter_mut().zip(&self.window).zip(pairs) {
+        for ((slot, weight), (&first, &second)) in
+            self.spectrum.iter_mut().zip(&self.window).zip(pairs)
+        {
             *slot = Complex::new(first, second) * weight;
         }
         self.spectrum[self.window.len()..].fill(Complex::default());
         self.fft.fft_inplace(&mut self.spectrum);
         for sign in [1.0, -1.0] {
-            let power =
-                |bin: usize| (self.spectrum[bin] + self.spectrum[self.spectrum.len() - bin].conj() * sign).norm_sqr();
-            self.frames
-                .push(self.bands.each_ref().map(|bins| bins.iter().map(|&(bin, share)| power(bin) * share).sum()));
+            let power = |bin: usize| {
+                (self.spectrum[bin] + self.spectrum[self.spectrum.len() - bin].conj() * sign)
+                    .norm_sqr()
+            };
+            self.frames.push(
+                self.bands
+                    .each_ref()
+                    .map(|bins| bins.iter().map(|&(bin, share)| power(bin) * share).sum()),
+            );
         }
     }
 }

@@ -17,7 +17,8 @@ const STEPS: usize = 32;
 const QUIET: f32 = 1e-3;
 /// This share of the loudest frame's power is added to each band, to hide faint noise.
 const FLOOR: f32 = 1e-5;
-/// How much of a frame's mean level is taken from its bands: the timbre says more than the loudness.
+/// How much of a frame's mean level is taken from its bands: the timbre says more than the
+/// loudness.
 const LEVELLING: f32 = 0.7;
 
 pub fn space() -> SpaceSettings {
@@ -47,12 +48,19 @@ fn format(head: &[u8]) -> Option<Format> {
 fn levels(frames: &[Frame]) -> Result<Vec<Frame>> {
     let powers: Vec<f32> = frames.iter().map(|frame| frame.iter().sum()).collect();
     if !powers.iter().all(|power| power.is_finite()) {
-        return Err(sound::damaged("the audio has samples that are not numbers, or are far beyond full scale"));
+        return Err(sound::damaged(
+            "the audio has samples that are not numbers, or are far beyond full scale",
+        ));
     }
     let loudest = powers.iter().copied().fold(0.0, f32::max);
     let sounds = |power: &f32| *power > QUIET * loudest;
-    let (Some(first), Some(last)) = (powers.iter().position(sounds), powers.iter().rposition(sounds)) else {
-        return Err(Error::invalid("no_sound", "the audio is silent, or its channels cancel each other"));
+    let (Some(first), Some(last)) =
+        (powers.iter().position(sounds), powers.iter().rposition(sounds))
+    else {
+        return Err(Error::invalid(
+            "no_sound",
+            "the audio is silent, or its channels cancel each other",
+        ));
     };
     let level = |frame: &Frame| {
         let bels = frame.map(|power| libm::log10f(power / loudest + FLOOR));
@@ -68,8 +76,10 @@ fn stretched(frames: &[Frame]) -> Series {
         // In units of 1 ÷ STEPS of a frame.
         let (from, to) = (step * frames.len(), (step + 1) * frames.len());
         let mut means = vec![0.0; BANDS];
-        for (index, frame) in frames.iter().enumerate().take(to.div_ceil(STEPS)).skip(from / STEPS) {
-            let share = (to.min((index + 1) * STEPS) - from.max(index * STEPS)) as f32 / frames.len() as f32;
+        for (index, frame) in frames.iter().enumerate().take(to.div_ceil(STEPS)).skip(from / STEPS)
+        {
+            let share = (to.min((index + 1) * STEPS) - from.max(index * STEPS)) as f32
+                / frames.len() as f32;
             means.iter_mut().zip(frame).for_each(|(mean, level)| *mean += share * level);
         }
         means

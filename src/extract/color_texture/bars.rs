@@ -6,11 +6,13 @@ use std::ops::Range;
 
 use crate::extract::picture::Picture;
 
-/// How far a channel may stray in a bar. It allows for JPEG noise, yet tells white from a pale backdrop.
+/// How far a channel may stray in a bar. It allows for JPEG noise, yet tells white from a pale
+/// backdrop.
 const TOLERANCE: u8 = 8;
 /// Resampling and JPEG ringing smear a bar's edge over this many lines.
 const EDGE_LINES: usize = 4;
-/// A line through a photograph changes colour more often than this; one through a block, blurred edges and all, not.
+/// A line through a photograph changes colour more often than this; one through a block, blurred
+/// edges and all, not.
 const BUSY_CHANGES: usize = 7;
 
 /// The columns or rows that lie inside any bars.
@@ -24,20 +26,25 @@ pub struct Extent {
 impl Extent {
     /// Where a point, from 0 to 1 across the lines, lies in the picture.
     ///
-    /// A caption's bar may have been added to the picture or laid over it. Counting half of it is near both.
+    /// A caption's bar may have been added to the picture or laid over it. Counting half of it is
+    /// near both.
     pub fn place(&self, along: f32) -> f32 {
-        let [before, after] = self.captions.map(|lines| lines as f32 / (2 * self.lines.len()) as f32);
+        let [before, after] =
+            self.captions.map(|lines| lines as f32 / (2 * self.lines.len()) as f32);
         (before + along) / (before + 1.0 + after)
     }
 }
 
 /// The extents of the columns and of the rows.
 pub fn content(picture: &Picture) -> [Extent; 2] {
-    let [mut columns, mut rows] = [picture.width, picture.height].map(|n| Extent { lines: 0..n, captions: [0; 2] });
+    let [mut columns, mut rows] =
+        [picture.width, picture.height].map(|n| Extent { lines: 0..n, captions: [0; 2] });
     // The second round finds bars that the first uncovered, such as a frame inside a letterbox.
     for _ in 0..2 {
-        Lines { rgb: &picture.rgb, stride: picture.width, step: 1, span: columns.lines.clone() }.trim(&mut rows);
-        Lines { rgb: &picture.rgb, stride: 1, step: picture.width, span: rows.lines.clone() }.trim(&mut columns);
+        Lines { rgb: &picture.rgb, stride: picture.width, step: 1, span: columns.lines.clone() }
+            .trim(&mut rows);
+        Lines { rgb: &picture.rgb, stride: 1, step: picture.width, span: rows.lines.clone() }
+            .trim(&mut columns);
     }
     [columns, rows]
 }
@@ -86,17 +93,28 @@ impl Lines<'_> {
 
     fn margin(&self, inwards: impl Iterator<Item = usize> + Clone) -> Margin {
         let color = inwards.clone().next().map_or([0; 3], |line| self.middle(line));
-        let flat_after = |skipped| inwards.clone().skip(skipped).take_while(|&line| self.flat(line, color)).count();
-        let edge_after = |depth| inwards.clone().skip(depth).take(EDGE_LINES).any(|line| self.edge(line, color));
+        let flat_after = |skipped| {
+            inwards.clone().skip(skipped).take_while(|&line| self.flat(line, color)).count()
+        };
+        let edge_after =
+            |depth| inwards.clone().skip(depth).take(EDGE_LINES).any(|line| self.edge(line, color));
         let depth = flat_after(0);
         if depth > 0 && blank(color) {
             // Look past a caption: uneven lines, then more of the bar.
             let reach = inwards.clone().count() / 4;
-            let lines =
-                inwards.clone().take(reach).take_while(|&line| self.strays(line, color) * 8 < self.span.len() * 7);
-            let last_flat = lines.enumerate().skip(depth).filter(|&(_, line)| self.flat(line, color)).last();
+            let lines = inwards
+                .clone()
+                .take(reach)
+                .take_while(|&line| self.strays(line, color) * 8 < self.span.len() * 7);
+            let last_flat =
+                lines.enumerate().skip(depth).filter(|&(_, line)| self.flat(line, color)).last();
             if let Some((index, _)) = last_flat.filter(|&(index, _)| edge_after(index + 1)) {
-                return Margin { color, depth: index + 1, straight: true, captioned: index > depth + EDGE_LINES };
+                return Margin {
+                    color,
+                    depth: index + 1,
+                    straight: true,
+                    captioned: index > depth + EDGE_LINES,
+                };
             }
         }
         Margin { color, depth, straight: depth > 0 && edge_after(depth), captioned: false }
@@ -117,7 +135,8 @@ impl Lines<'_> {
         probed.clone().filter(busy).count() * 4 > probed.len()
     }
 
-    /// Whether a line stands out from a bar. Its ends are left out, as they may lie in the sides of a frame.
+    /// Whether a line stands out from a bar. Its ends are left out, as they may lie in the sides of
+    /// a frame.
     fn edge(&self, line: usize, color: [u8; 3]) -> bool {
         let end = self.span.len() / 8;
         let middle = Lines { span: self.span.start + end..self.span.end - end, ..*self };

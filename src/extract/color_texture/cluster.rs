@@ -1,5 +1,5 @@
-//! Adaptive k-means: it starts from a grid of seeds, joins clusters that come close and drops those that stay light,
-//! so a plain picture ends with few centroids and a busy one with many.
+//! Adaptive k-means: it starts from a grid of seeds, joins clusters that come close and drops those
+//! that stay light, so a plain picture ends with few centroids and a busy one with many.
 
 use fearless_simd::prelude::*;
 
@@ -9,8 +9,8 @@ use super::samples::{AXES, Samples};
 /// Seeds along each side of the picture.
 const SEEDS: usize = 9;
 const ROUNDS: usize = 4;
-/// Each axis is multiplied by this while clustering. Colour and texture count for more than they do in a search, so
-/// that averaging blurs them little.
+/// Each axis is multiplied by this while clustering. Colour and texture count for more than they do
+/// in a search, so that averaging blurs them little.
 const STRETCH: [f32; AXES] = [2.0, 5.0, 5.0, 1.7, 2.7, 2.0, 4.0];
 /// Clusters closer than this, after stretching, are joined.
 const JOIN: f32 = 0.52;
@@ -54,15 +54,19 @@ pub fn cluster<S: Simd>(simd: S, samples: &Samples) -> Vec<Cluster> {
     let mut singles = vec![Cluster::default(); SAMPLES];
     for (cell, Cluster(sums)) in singles.iter_mut().enumerate() {
         let weight = samples.weights[cell];
-        *sums = std::array::from_fn(|axis| if axis < AXES { samples.axes[axis][cell] * weight } else { weight });
+        *sums = std::array::from_fn(|axis| {
+            if axis < AXES { samples.axes[axis][cell] * weight } else { weight }
+        });
     }
     let total: f32 = samples.weights.iter().sum();
     let seed = |index: usize| (2 * index + 1) * SEEDS / (2 * CELLS);
-    let mut labels = std::array::from_fn(|cell| (seed(cell / CELLS) * SEEDS + seed(cell % CELLS)) as u32);
+    let mut labels =
+        std::array::from_fn(|cell| (seed(cell / CELLS) * SEEDS + seed(cell % CELLS)) as u32);
     for round in 0..ROUNDS {
         let least = total * LIGHT * round as f32 / (ROUNDS - 1) as f32;
         let mut clusters = gather(&singles, &labels, least);
-        // The first centres are means over squares of the picture, which may look alike and yet hold unlike things.
+        // The first centres are means over squares of the picture, which may look alike and yet
+        // hold unlike things.
         if round > 0 {
             clusters = join(&clusters);
         }
@@ -93,7 +97,10 @@ fn join(clusters: &[Cluster]) -> Vec<Cluster> {
                 *square += (own - other) * (own - other);
             }
         }
-        let place = squares[..kept.len()].iter().position(|&square| square < JOIN * JOIN).unwrap_or(kept.len());
+        let place = squares[..kept.len()]
+            .iter()
+            .position(|&square| square < JOIN * JOIN)
+            .unwrap_or(kept.len());
         kept.resize(kept.len().max(place + 1), Cluster::default());
         kept[place].add(cluster);
         for (axis, value) in centres.iter_mut().zip(kept[place].stretched()) {
@@ -103,13 +110,19 @@ fn join(clusters: &[Cluster]) -> Vec<Cluster> {
     kept
 }
 
-/// Labels each sample with its nearest centre c, which is the one with the least ½‖c‖² − ⟨c, sample⟩.
+/// Labels each sample with its nearest centre c, which is the one with the least ½‖c‖² − ⟨c,
+/// sample⟩.
 #[inline(always)]
 fn assign<S: Simd>(simd: S, samples: &Samples, clusters: &[Cluster], labels: &mut [u32; SAMPLES]) {
     let planes: Vec<(f32, [f32; AXES])> = clusters
         .iter()
         .map(Cluster::stretched)
-        .map(|c| (c.iter().map(|v| v * v).sum::<f32>() / 2.0, std::array::from_fn(|axis| c[axis] * STRETCH[axis])))
+        .map(|c| {
+            (
+                c.iter().map(|v| v * v).sum::<f32>() / 2.0,
+                std::array::from_fn(|axis| c[axis] * STRETCH[axis]),
+            )
+        })
         .collect();
     let lanes = S::f32s::LEN;
     for (block, labels) in labels.chunks_exact_mut(ABREAST * lanes).enumerate() {
@@ -124,7 +137,8 @@ fn assign<S: Simd>(simd: S, samples: &Samples, clusters: &[Cluster], labels: &mu
                 }
             }
             for ((best, nearest), score) in best.iter_mut().zip(&mut nearest).zip(scores) {
-                *nearest = score.simd_lt(*best).select(S::u32s::splat(simd, label as u32), *nearest);
+                *nearest =
+                    score.simd_lt(*best).select(S::u32s::splat(simd, label as u32), *nearest);
                 *best = best.min(score);
             }
         }

@@ -10,7 +10,13 @@ pub struct ColorTexture;
 
 pub fn space() -> SpaceSettings {
     let (alpha, scales) = (super::ALPHA, super::SCALES.to_vec());
-    SpaceSettings::Sqfd(SqfdSettings { dims: 7, similarity: Similarity::Gaussian, alpha, scales, normalize: true })
+    SpaceSettings::Sqfd(SqfdSettings {
+        dims: 7,
+        similarity: Similarity::Gaussian,
+        alpha,
+        scales,
+        normalize: true,
+    })
 }
 
 impl PictureExtractor for ColorTexture {

@@ -6,7 +6,8 @@ use super::powers::{exp, ln};
 #[inline(always)]
 pub fn lab([red, green, blue]: [f32; 3]) -> [f32; 3] {
     let (red, green, blue) = (linear(red), linear(green), linear(blue));
-    // Each row of the matrix, divided by the white point, sums to 1. In this form a grey has a = b = 0 exactly.
+    // Each row of the matrix, divided by the white point, sums to 1. In this form a grey has a = b
+    // = 0 exactly.
     let (red, blue) = (red - green, blue - green);
     let x = compress(green + 0.433_950 * red + 0.189_840 * blue);
     let y = compress(green + 0.212_673 * red + 0.072_175 * blue);
@@ -21,5 +22,9 @@ fn linear(value: f32) -> f32 {
 
 #[inline(always)]
 fn compress(value: f32) -> f32 {
-    if value > 216.0 / 24_389.0 { exp(ln(value) / 3.0) } else { value * (841.0 / 108.0) + 4.0 / 29.0 }
+    if value > 216.0 / 24_389.0 {
+        exp(ln(value) / 3.0)
+    } else {
+        value * (841.0 / 108.0) + 4.0 / 29.0
+    }
 }

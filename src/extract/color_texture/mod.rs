@@ -1,7 +1,8 @@
 //! The default extractor: weighted centroids over L, a, b, x, y, contrast and coarseness.
 //!
-//! This is version 1. Collections keep no originals, so any change to its output needs a new version. It uses only
-//! arithmetic that IEEE 754 defines exactly, in a fixed order, and so gives the same bits on every CPU.
+//! This is version 1. Collections keep no originals, so any change to its output needs a new
+//! version. It uses only arithmetic that IEEE 754 defines exactly, in a fixed order, and so gives
+//! the same bits on every CPU.
 
 mod bars;
 mod cluster;
@@ -27,10 +28,12 @@ pub const SIDE: usize = 192;
 pub const SCALES: [f64; 7] = [1.0, 2.4, 1.7, 0.6, 1.7, 2.0, 4.0];
 /// The α of the Gaussian similarity that suits these signatures.
 pub const ALPHA: f64 = 0.9;
-/// Under [`SCALES`] and [`ALPHA`], resized and recompressed copies of a picture lie within this distance.
+/// Under [`SCALES`] and [`ALPHA`], resized and recompressed copies of a picture lie within this
+/// distance.
 pub const DUPLICATE_RADIUS: f64 = 0.05;
 
-/// Describes a picture, less any bars around it. Colour is L*a*b* ÷ 100, and x and y run from 0 to 1 from the top left.
+/// Describes a picture, less any bars around it. Colour is L*a*b* ÷ 100, and x and y run from 0 to
+/// 1 from the top left.
 pub fn signature(picture: &Picture) -> Signature {
     let extents = bars::content(picture);
     let [columns, rows] = [&extents[0].lines, &extents[1].lines];
@@ -38,7 +41,8 @@ pub fn signature(picture: &Picture) -> Signature {
         summarise(simd::level(), &Square::new(picture, false))
     } else {
         let (x, y) = (|x| x as f64 / picture.width as f64, |y| y as f64 / picture.height as f64);
-        let content = picture.cropped([x(columns.start), y(rows.start), x(columns.end), y(rows.end)]);
+        let content =
+            picture.cropped([x(columns.start), y(rows.start), x(columns.end), y(rows.end)]);
         summarise(simd::level(), &Square::new(&content, false))
     };
     for centroid in &mut signature.centroids {
@@ -49,7 +53,8 @@ pub fn signature(picture: &Picture) -> Signature {
     signature
 }
 
-/// Describes the painted parts of a picture, placed on its whole canvas. Search with the texture scales at 0.
+/// Describes the painted parts of a picture, placed on its whole canvas. Search with the texture
+/// scales at 0.
 ///
 /// A picture that is opaque, or has nothing painted, gives its [`signature`].
 pub fn sketch(picture: &Picture) -> Signature {
@@ -58,7 +63,8 @@ pub fn sketch(picture: &Picture) -> Signature {
     painted.map_or_else(|| signature(picture), |canvas| summarise(simd::level(), &canvas))
 }
 
-/// One centroid for each sRGB colour, with its positive weight. Search with only the scales of L, a and b.
+/// One centroid for each sRGB colour, with its positive weight. Search with only the scales of L, a
+/// and b.
 pub fn palette(colors: &[([u8; 3], f32)]) -> Signature {
     let centroid = |color: [u8; 3]| {
         let [lightness, a, b] = lab::lab(color.map(|value| f32::from(value) / 255.0));
@@ -74,7 +80,8 @@ fn summarise(level: Level, square: &Square) -> Signature {
 
 fn normalised(parts: impl Iterator<Item = (f32, [f32; samples::AXES])> + Clone) -> Signature {
     let total: f64 = parts.clone().map(|(weight, _)| f64::from(weight)).sum();
-    let (weights, centroids) =
-        parts.map(|(weight, centroid)| ((f64::from(weight) / total) as f32, centroid.to_vec())).unzip();
+    let (weights, centroids) = parts
+        .map(|(weight, centroid)| ((f64::from(weight) / total) as f32, centroid.to_vec()))
+        .unzip();
     Signature { weights, centroids }
 }

@@ -1,7 +1,7 @@
 //! Square planes of numbers, and the one loop that filters them.
 //!
-//! Here and in the modules above, loops are inlined into one function that is compiled for each SIMD level. No sum is
-//! reordered and no product fused, so every level gives the same bits.
+//! Here and in the modules above, loops are inlined into one function that is compiled for each
+//! SIMD level. No sum is reordered and no product fused, so every level gives the same bits.
 
 /// Pictures are stretched to a square of this many pixels a side.
 pub const PIXELS: usize = 128;
@@ -44,7 +44,9 @@ impl<const SIDE: usize> Plane<SIDE> {
                 let (above, level, below) = (row(y), row(y + 1), row(y + 2));
                 for x in 0..SIDE {
                     let three = |row: &[f32]| [row[x], row[x + 1], row[x + 2]];
-                    for (sums, value) in columns.iter_mut().zip(filter([three(above), three(level), three(below)])) {
+                    for (sums, value) in
+                        columns.iter_mut().zip(filter([three(above), three(level), three(below)]))
+                    {
                         sums[x] += value;
                     }
                 }
@@ -63,8 +65,8 @@ impl<const SIDE: usize> Plane<SIDE> {
 #[inline(always)]
 pub fn blur(grid: &Grid) -> Grid {
     let smooth = |[before, at, after]: [f32; 3]| (before + after + 2.0 * at) / 4.0;
-    let [blurred] =
-        Plane::<CELLS>::new(grid).pool(|[above, level, below]| [smooth([smooth(above), smooth(level), smooth(below)])]);
+    let [blurred] = Plane::<CELLS>::new(grid)
+        .pool(|[above, level, below]| [smooth([smooth(above), smooth(level), smooth(below)])]);
     blurred
 }
 
@@ -74,7 +76,9 @@ pub fn halve<const SIDE: usize>(values: &[f32]) -> Vec<f32> {
     let mut halved = vec![0.0; SIDE * SIDE / 4];
     for (row, pair) in halved.chunks_exact_mut(SIDE / 2).zip(values.chunks_exact(2 * SIDE)) {
         for (x, mean) in row.iter_mut().enumerate() {
-            *mean = ((pair[2 * x] + pair[SIDE + 2 * x]) + (pair[2 * x + 1] + pair[SIDE + 2 * x + 1])) / 4.0;
+            *mean = ((pair[2 * x] + pair[SIDE + 2 * x])
+                + (pair[2 * x + 1] + pair[SIDE + 2 * x + 1]))
+                / 4.0;
         }
     }
     halved

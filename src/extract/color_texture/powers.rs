@@ -1,5 +1,5 @@
-//! Logarithms and powers from sums and products alone. Unlike the system's, they give the same bits everywhere, and
-//! loops over them vectorise. They are good to a few parts in a million.
+//! Logarithms and powers from sums and products alone. Unlike the system's, they give the same bits
+//! everywhere, and loops over them vectorise. They are good to a few parts in a million.
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
@@ -11,7 +11,8 @@ pub fn ln(value: f32) -> f32 {
     // The series of 2 artanh t, where |t| < 0.18.
     let t = (mantissa - 1.0) / (mantissa + 1.0);
     let square = t * t;
-    exponent as f32 * LN_2 + t * (2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0))))
+    exponent as f32 * LN_2
+        + t * (2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0))))
 }
 
 /// e to a power between −80 and 80.
@@ -21,7 +22,9 @@ pub fn exp(power: f32) -> f32 {
     const SHIFT: f32 = 12_582_912.0;
     let shifted = power * LOG2_E + SHIFT;
     let r = power - (shifted - SHIFT) * LN_2;
-    let series = 1.0 + r * (1.0 + r * (0.5 + r * (1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0 + r / 720.0)))));
+    let series = 1.0
+        + r * (1.0
+            + r * (0.5 + r * (1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0 + r / 720.0)))));
     f32::from_bits(series.to_bits().wrapping_add(shifted.to_bits() << 23))
 }
 

@@ -64,8 +64,9 @@ pub fn take(Square { rgb, alpha, enlargement }: &Square) -> Samples {
             axis[cell] = value;
         }
         let (x, y, tone) = (x - 0.5, y - 0.5, luma(color) - MID_TONE);
-        let interest =
-            DETAIL_POWER * texture.detail[cell] - CENTRE_PULL * (x * x + y * y) - MID_TONE_PULL * tone * tone;
+        let interest = DETAIL_POWER * texture.detail[cell]
+            - CENTRE_PULL * (x * x + y * y)
+            - MID_TONE_PULL * tone * tone;
         samples.weights[cell] = cover[cell] * exp(interest);
     }
     samples
@@ -89,7 +90,9 @@ fn colors(rgb: &[[u8; 3]]) -> [Grid; 4] {
             }
         }
         for (channel, grid) in grids[..3].iter_mut().enumerate() {
-            for (mean, sums) in grid[band * CELLS..].iter_mut().zip(columns.as_chunks::<{ SPAN * 3 }>().0) {
+            for (mean, sums) in
+                grid[band * CELLS..].iter_mut().zip(columns.as_chunks::<{ SPAN * 3 }>().0)
+            {
                 let sum: u16 = (0..SPAN).map(|x| sums[x * 3 + channel]).sum();
                 *mean = f32::from(sum) / (255 * SPAN * SPAN) as f32;
             }
@@ -98,7 +101,8 @@ fn colors(rgb: &[[u8; 3]]) -> [Grid; 4] {
     grids
 }
 
-/// The same for a sketch. Half-painted pixels are tinted by the backdrop, so they count far less than half.
+/// The same for a sketch. Half-painted pixels are tinted by the backdrop, so they count far less
+/// than half.
 fn painted_colors(rgb: &[[u8; 3]], alpha: &[u8]) -> [Grid; 4] {
     let mut sums = vec![[0_u64; 4]; SAMPLES];
     for (index, (&[red, green, blue], &alpha)) in rgb.iter().zip(alpha).enumerate() {

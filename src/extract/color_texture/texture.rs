@@ -6,8 +6,8 @@ use super::powers::ln;
 /// Changes in luma well under this are taken for noise.
 const FAINT: f32 = 0.01;
 
-/// What each measure adds to contrast and to coarseness, fitted for retrieval. The first five, which grow with the
-/// picture's contrast, cancel in coarseness.
+/// What each measure adds to contrast and to coarseness, fitted for retrieval. The first five,
+/// which grow with the picture's contrast, cancel in coarseness.
 const BLEND: [[f32; 2]; 8] = [
     [-0.09, -0.12], // fine steps
     [0.33, 0.21],   // broad steps
@@ -19,8 +19,8 @@ const BLEND: [[f32; 2]; 8] = [
     [0.00, -0.56],  // squareness
 ];
 
-/// Enlarging a small picture makes its detail look coarser than it does in a large copy, by about this much for each
-/// unit of detail and of enlargement, up to a limit.
+/// Enlarging a small picture makes its detail look coarser than it does in a large copy, by about
+/// this much for each unit of detail and of enlargement, up to a limit.
 const ENLARGEMENT_BIAS: f32 = 0.028;
 const MOST_ENLARGEMENT: f32 = 2.0;
 
@@ -45,7 +45,8 @@ pub fn measure(luma: &[f32], enlargement: f32) -> Texture {
     }
 
     let bias = ENLARGEMENT_BIAS * enlargement.min(MOST_ENLARGEMENT);
-    let mut texture = Texture { contrast: [0.0; SAMPLES], coarseness: [0.0; SAMPLES], detail: [0.0; SAMPLES] };
+    let mut texture =
+        Texture { contrast: [0.0; SAMPLES], coarseness: [0.0; SAMPLES], detail: [0.0; SAMPLES] };
     for cell in 0..SAMPLES {
         let detail = level(surround[cell]);
         let total = energy[cell] + 4.0 * FAINT * FAINT;
@@ -64,12 +65,14 @@ pub fn measure(luma: &[f32], enlargement: f32) -> Texture {
             contrast += shares[0] * measure;
             coarseness += shares[1] * measure;
         }
-        (texture.contrast[cell], texture.coarseness[cell], texture.detail[cell]) = (contrast, coarseness, detail);
+        (texture.contrast[cell], texture.coarseness[cell], texture.detail[cell]) =
+            (contrast, coarseness, detail);
     }
     texture
 }
 
-/// On this scale a change of exposure shifts all measures alike, and one hard edge does not outweigh a whole texture.
+/// On this scale a change of exposure shifts all measures alike, and one hard edge does not
+/// outweigh a whole texture.
 #[inline(always)]
 fn level(change: f32) -> f32 {
     ln(1.0 + change / FAINT)
@@ -88,5 +91,11 @@ fn gradient([[a, b, c], [d, _, f], [g, h, i]]: Window) -> [f32; 5] {
     let x = (falling + rising + 2.0 * (f - d)) / 8.0;
     let y = (falling - rising + 2.0 * (h - b)) / 8.0;
     let energy = x * x + y * y;
-    [energy.sqrt(), if x.abs() < y.abs() { x.abs() } else { y.abs() }, energy, x * x - y * y, 2.0 * x * y]
+    [
+        energy.sqrt(),
+        if x.abs() < y.abs() { x.abs() } else { y.abs() },
+        energy,
+        x * x - y * y,
+        2.0 * x * y,
+    ]
 }

@@ -35,7 +35,10 @@ pub fn read(file: &[u8]) -> Result<Vec<Note>> {
             let event = event.map_err(damaged)?;
             now += u64::from(event.delta.as_int());
             let TrackEventKind::Midi { channel, message } = event.kind else { continue };
-            let (MidiMessage::NoteOn { key, vel } | MidiMessage::NoteOff { key, vel }) = message else { continue };
+            let (MidiMessage::NoteOn { key, vel } | MidiMessage::NoteOff { key, vel }) = message
+            else {
+                continue;
+            };
             if let Some(note) = sounding.remove(&(channel, key)) {
                 notes[note].end = now;
             }
@@ -55,7 +58,9 @@ pub fn read(file: &[u8]) -> Result<Vec<Note>> {
 /// The parser forgives the slips of real files, and with them a track that runs past the end.
 fn is_cut_short(mut chunks: &[u8]) -> bool {
     while let [b'M', b'T', b'r', b'k', a, b, c, d, rest @ ..] = chunks {
-        let Some(after) = rest.get(u32::from_be_bytes([*a, *b, *c, *d]) as usize..) else { return true };
+        let Some(after) = rest.get(u32::from_be_bytes([*a, *b, *c, *d]) as usize..) else {
+            return true;
+        };
         chunks = after;
     }
     false

@@ -6,14 +6,19 @@ use crate::error::Result;
 
 /// A frame is blank if no channel's standard deviation reaches this many levels.
 const BLANK_DEVIATION: f64 = 8.0;
-/// A small file can hold countless blank frames, so the search ends after this many frames or pixels.
+/// A small file can hold countless blank frames, so the search ends after this many frames or
+/// pixels.
 const MAX_FRAMES: usize = 256;
 const MAX_PIXELS: usize = 100_000_000;
 
 /// Picks among the frames of an animation of the given size, decoding no more of them than it must.
 ///
-/// If all are blank it takes the one least like the first, so a faint drawing or a flash of colour still counts.
-pub fn representative(size: [usize; 2], frames: impl Iterator<Item = Result<Picture>>) -> Result<Picture> {
+/// If all are blank it takes the one least like the first, so a faint drawing or a flash of colour
+/// still counts.
+pub fn representative(
+    size: [usize; 2],
+    frames: impl Iterator<Item = Result<Picture>>,
+) -> Result<Picture> {
     let mut frames = frames.take((MAX_PIXELS / (size[0] * size[1])).clamp(2, MAX_FRAMES));
     let first = frames.next().ok_or_else(|| damaged("it has no frames"))??;
     if !is_blank(&first) {
@@ -37,7 +42,8 @@ pub fn representative(size: [usize; 2], frames: impl Iterator<Item = Result<Pict
 fn is_blank(frame: &Picture) -> bool {
     (0..3).all(|channel| {
         let values = frame.rgb.iter().map(|pixel| u64::from(pixel[channel]));
-        let (sum, squares) = values.fold((0, 0), |(sum, squares), value| (sum + value, squares + value * value));
+        let (sum, squares) =
+            values.fold((0, 0), |(sum, squares), value| (sum + value, squares + value * value));
         let count = frame.rgb.len() as f64;
         squares as f64 / count - (sum as f64 / count).powi(2) < BLANK_DEVIATION.powi(2)
     })

@@ -19,7 +19,10 @@ impl Layout {
     /// Grey, grey with alpha, RGB or RGBA.
     pub fn of_channels(channels: usize) -> Self {
         let model = if channels < 3 { Model::Grey } else { Model::Rgb };
-        Self { model, alpha: if channels > model.channels() { Alpha::Straight } else { Alpha::None } }
+        Self {
+            model,
+            alpha: if channels > model.channels() { Alpha::Straight } else { Alpha::None },
+        }
     }
 
     pub fn channels(self) -> usize {
@@ -29,7 +32,8 @@ impl Layout {
 
 /// The largest power of two that leaves the longer side at least `side`.
 ///
-/// Every format follows JPEG's scaled decoding in this, so one picture comes out at one size however it was saved.
+/// Every format follows JPEG's scaled decoding in this, so one picture comes out at one size
+/// however it was saved.
 pub fn reduction(size: [usize; 2], side: usize) -> usize {
     let mut factor = 1;
     while size[0].max(size[1]).div_ceil(2 * factor) >= side.max(2) {
@@ -81,7 +85,13 @@ impl Canvas {
 }
 
 /// The picture of pixels that are all at hand.
-pub fn paint(pixels: &[u8], size: [usize; 2], layout: Layout, side: usize, presentation: Presentation) -> Picture {
+pub fn paint(
+    pixels: &[u8],
+    size: [usize; 2],
+    layout: Layout,
+    side: usize,
+    presentation: Presentation,
+) -> Picture {
     if reduction(size, side) == 1 && layout.alpha == Alpha::None {
         return present(pixels, size, layout, presentation);
     }
@@ -91,7 +101,11 @@ pub fn paint(pixels: &[u8], size: [usize; 2], layout: Layout, side: usize, prese
 }
 
 fn present(pixels: &[u8], size: [usize; 2], layout: Layout, presentation: Presentation) -> Picture {
-    assert_eq!(pixels.len(), size[0] * size[1] * layout.channels(), "a decoder gave the wrong number of rows");
+    assert_eq!(
+        pixels.len(),
+        size[0] * size[1] * layout.channels(),
+        "a decoder gave the wrong number of rows"
+    );
     let Presentation { profile, orientation } = presentation;
     let picture = if layout.alpha == Alpha::None {
         Picture::new(size, color::to_srgb(pixels, layout.model, profile), None)

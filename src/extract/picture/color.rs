@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock};
 
 use lru::LruCache;
 use moxcms::{
-    CicpProfile, ColorProfile, DataColorSpace, Layout, MatrixCoefficients, ToneReprCurve, TransferCharacteristics,
-    Transform8BitExecutor, TransformOptions,
+    CicpProfile, ColorProfile, DataColorSpace, Layout, MatrixCoefficients, ToneReprCurve,
+    TransferCharacteristics, Transform8BitExecutor, TransformOptions,
 };
 use parking_lot::Mutex;
 
@@ -51,7 +51,9 @@ type Transform = Arc<Transform8BitExecutor>;
 
 /// As in a browser, a profile that is malformed or made for another colour model is ignored.
 pub fn to_srgb(pixels: &[u8], model: Model, profile: Profile) -> Vec<[u8; 3]> {
-    if let Some(rgb) = transform(model, profile).and_then(|transform| apply(&transform, pixels, model)) {
+    if let Some(rgb) =
+        transform(model, profile).and_then(|transform| apply(&transform, pixels, model))
+    {
         return rgb;
     }
     match model {
@@ -62,8 +64,14 @@ pub fn to_srgb(pixels: &[u8], model: Model, profile: Profile) -> Vec<[u8; 3]> {
             to_srgb(rgb.as_flattened(), Model::Rgb, profile)
         }
         Model::Cmyk => {
-            let light = |ink: u8, black: u8| ((u32::from(!ink) * u32::from(!black) + 127) / 255) as u8;
-            pixels.as_chunks().0.iter().map(|&[c, m, y, k]| [c, m, y].map(|ink| light(ink, k))).collect()
+            let light =
+                |ink: u8, black: u8| ((u32::from(!ink) * u32::from(!black) + 127) / 255) as u8;
+            pixels
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&[c, m, y, k]| [c, m, y].map(|ink| light(ink, k)))
+                .collect()
         }
     }
 }
@@ -73,15 +81,19 @@ fn apply(transform: &Transform, pixels: &[u8], model: Model) -> Option<Vec<[u8; 
     transform.transform(pixels, rgb.as_flattened_mut()).ok().map(|()| rgb)
 }
 
-/// Building a transform costs more than decoding a small photo, and a collection's photos share a few profiles.
+/// Building a transform costs more than decoding a small photo, and a collection's photos share a
+/// few profiles.
 fn transform(model: Model, profile: Profile) -> Option<Transform> {
     type Cache = LruCache<(Model, blake3::Hash), Option<Transform>>;
-    static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(|| Mutex::new(Cache::new(NonZeroUsize::new(16).unwrap())));
+    static CACHE: LazyLock<Mutex<Cache>> =
+        LazyLock::new(|| Mutex::new(Cache::new(NonZeroUsize::new(16).unwrap())));
 
     let hash = match profile {
         Profile::Srgb => return None,
         Profile::Icc(icc) => blake3::hash(icc),
-        Profile::Cicp { primaries, transfer } => blake3::derive_key("cicp", &[primaries, transfer]).into(),
+        Profile::Cicp { primaries, transfer } => {
+            blake3::derive_key("cicp", &[primaries, transfer]).into()
+        }
     };
     if let Some(known) = CACHE.lock().get(&(model, hash)) {
         return known.clone();
@@ -104,14 +116,20 @@ fn build(model: Model, profile: Profile) -> Option<Transform> {
         _ => return None,
     };
     let options = TransformOptions { allow_use_cicp_transfer: false, ..Default::default() };
-    let transform = source.create_transform_8bit(layout, &ColorProfile::new_srgb(), Layout::Rgb, options).ok()?;
+    let transform = source
+        .create_transform_8bit(layout, &ColorProfile::new_srgb(), Layout::Rgb, options)
+        .ok()?;
     (model != Model::Rgb || !changes_nothing(&transform)).then_some(transform)
 }
 
-/// Most profiles are sRGB under some name. Skipping them gives tagged and untagged copies the same pixels.
+/// Most profiles are sRGB under some name. Skipping them gives tagged and untagged copies the same
+/// pixels.
 fn changes_nothing(transform: &Transform) -> bool {
-    let probe: Vec<u8> = (0..6 * 6 * 6).flat_map(|i| [i / 36, i / 6 % 6, i % 6].map(|step| 15 + step * 45)).collect();
-    let close = |rgb: Vec<[u8; 3]>| rgb.as_flattened().iter().zip(&probe).all(|(a, b)| a.abs_diff(*b) <= 2);
+    let probe: Vec<u8> = (0..6 * 6 * 6)
+        .flat_map(|i| [i / 36, i / 6 % 6, i % 6].map(|step| 15 + step * 45))
+        .collect();
+    let close =
+        |rgb: Vec<[u8; 3]>| rgb.as_flattened().iter().zip(&probe).all(|(a, b)| a.abs_diff(*b) <= 2);
     apply(transform, &probe, Model::Rgb).is_some_and(close)
 }
 
@@ -122,13 +140,17 @@ fn from_cicp(primaries: u8, transfer: u8) -> Option<ColorProfile> {
 
     let transfer = match Transfer::try_from(transfer).ok()? {
         // Viewers show stills that name a video camera's curve as sRGB.
-        Transfer::Unspecified | Transfer::Bt709 | Transfer::Bt601 | Transfer::Bt202010bit | Transfer::Bt202012bit => {
-            Transfer::Srgb
-        }
+        Transfer::Unspecified
+        | Transfer::Bt709
+        | Transfer::Bt601
+        | Transfer::Bt202010bit
+        | Transfer::Bt202012bit => Transfer::Srgb,
         other => other,
     };
     let mut profile = ColorProfile::new_from_cicp(CicpProfile {
-        color_primaries: if primaries == UNSPECIFIED { BT709 } else { primaries }.try_into().ok()?,
+        color_primaries: if primaries == UNSPECIFIED { BT709 } else { primaries }
+            .try_into()
+            .ok()?,
         transfer_characteristics: transfer,
         matrix_coefficients: MatrixCoefficients::Identity,
         full_range: true,
@@ -144,13 +166,18 @@ fn from_cicp(primaries: u8, transfer: u8) -> Option<ColorProfile> {
     Some(profile)
 }
 
-/// A high-dynamic-range curve with paper white (ITU-R BT.2408) near sRGB's white, and highlights rolled off below it.
+/// A high-dynamic-range curve with paper white (ITU-R BT.2408) near sRGB's white, and highlights
+/// rolled off below it.
 fn tone_mapped(nits: fn(f64) -> f64) -> ToneReprCurve {
     const PAPER_WHITE: f64 = 203.0;
     const KNEE: f64 = 0.75;
     let level = |code: u8| {
         let light = nits(f64::from(code) / 255.0) / PAPER_WHITE;
-        let shown = if light < KNEE { light } else { 1.0 - (1.0 - KNEE).powi(2) / (light + 1.0 - 2.0 * KNEE) };
+        let shown = if light < KNEE {
+            light
+        } else {
+            1.0 - (1.0 - KNEE).powi(2) / (light + 1.0 - 2.0 * KNEE)
+        };
         (shown * 65535.0).round() as u16
     };
     ToneReprCurve::Lut((0..=255).map(level).collect())
@@ -159,7 +186,8 @@ fn tone_mapped(nits: fn(f64) -> f64) -> ToneReprCurve {
 /// The PQ curve of ITU-R BT.2100.
 fn pq_nits(signal: f64) -> f64 {
     let power = signal.powf(1.0 / 78.84375);
-    10_000.0 * ((power - 0.835_937_5).max(0.0) / (18.851_562_5 - 18.6875 * power)).powf(16384.0 / 2610.0)
+    10_000.0
+        * ((power - 0.835_937_5).max(0.0) / (18.851_562_5 - 18.6875 * power)).powf(16384.0 / 2610.0)
 }
 
 /// The HLG curve of ITU-R BT.2100, on a display of 1,000 nits.

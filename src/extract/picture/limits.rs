@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 const MAX_PIXELS: usize = 300_000_000;
 const MAX_SIDE: usize = 250_000;
 
-static BUDGET: Budget = Budget::new(1 << 30);
+static BUDGET: DecodeBudget = DecodeBudget::new(1 << 30);
 
 /// Sets the memory that all running decodes may hold together. It is 1 GiB until this is called.
 pub fn set_memory_budget(bytes: usize) {
@@ -31,8 +31,13 @@ pub fn check([width, height]: [usize; 2]) -> Result<usize> {
     Ok(width * height)
 }
 
-/// Checks the size, then waits for room for a canvas and for what `decoder_bytes` makes of the number of pixels.
-pub fn admit(size: [usize; 2], side: usize, decoder_bytes: impl FnOnce(usize) -> usize) -> Result<Held<'static>> {
+/// Checks the size, then waits for room for a canvas and for what `decoder_bytes` makes of the
+/// number of pixels.
+pub fn admit(
+    size: [usize; 2],
+    side: usize,
+    decoder_bytes: impl FnOnce(usize) -> usize,
+) -> Result<Held<'static>> {
     let pixels = check(size)?;
     let [width, height] = reduced_size(size, side);
     // A few copies of the reduced picture, a few rows at full width, and decoders' tables.
@@ -40,7 +45,7 @@ pub fn admit(size: [usize; 2], side: usize, decoder_bytes: impl FnOnce(usize) ->
     BUDGET.reserve(decoder_bytes(pixels).saturating_add(canvas_bytes))
 }
 
-struct Budget {
+struct DecodeBudget {
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -55,13 +60,16 @@ struct State {
 
 /// Memory that counts against the budget until this is dropped.
 pub struct Held<'a> {
-    budget: &'a Budget,
+    budget: &'a DecodeBudget,
     bytes: usize,
 }
 
-impl Budget {
+impl DecodeBudget {
     const fn new(total: usize) -> Self {
-        Self { state: Mutex::new(State { total, held: 0, next_ticket: 0, serving: 0 }), changed: Condvar::new() }
+        Self {
+            state: Mutex::new(State { total, held: 0, next_ticket: 0, serving: 0 }),
+            changed: Condvar::new(),
+        }
     }
 
     fn reserve(&self, bytes: usize) -> Result<Held<'_>> {
@@ -76,7 +84,9 @@ impl Budget {
         let ticket = state.next_ticket;
         state.next_ticket += 1;
         // An idle budget admits anything in the queue, in case it was lowered meanwhile.
-        self.changed.wait_while(&mut state, |s| s.serving != ticket || (s.held > 0 && s.held + bytes > s.total));
+        self.changed.wait_while(&mut state, |s| {
+            s.serving != ticket || (s.held > 0 && s.held + bytes > s.total)
+        });
         state.serving += 1;
         state.held += bytes;
         self.changed.notify_all();
@@ -101,7 +111,7 @@ mod tests {
 
     #[test]
     fn decodes_together_stay_within_the_budget() {
-        let (budget, in_use) = (&Budget::new(100), &AtomicUsize::new(0));
+        let (budget, in_use) = (&DecodeBudget::new(100), &AtomicUsize::new(0));
         thread::scope(|scope| {
             for bytes in [10, 35, 60, 100] {
                 scope.spawn(move || {
@@ -119,7 +129,7 @@ mod tests {
 
     #[test]
     fn a_decode_that_can_never_fit_is_refused() {
-        let error = Budget::new(8 << 20).reserve(9 << 20).err().unwrap();
+        let error = DecodeBudget::new(8 << 20).reserve(9 << 20).err().unwrap();
         assert_eq!(error.kind, Kind::TooLarge);
         assert!(error.message.contains("limit is 8 MiB"), "{error}");
     }

@@ -50,7 +50,9 @@ impl Orientation {
     pub(super) fn size(self, [width, height]: [usize; 2]) -> [usize; 2] {
         match self {
             Self::Identity | Self::Mirror | Self::Rotate180 | Self::Flip => [width, height],
-            Self::Transpose | Self::Rotate90 | Self::Transverse | Self::Rotate270 => [height, width],
+            Self::Transpose | Self::Rotate90 | Self::Transverse | Self::Rotate270 => {
+                [height, width]
+            }
         }
     }
 

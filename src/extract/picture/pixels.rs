@@ -37,7 +37,8 @@ impl Picture {
             let start = pixel(from).min(length - 1);
             (start, pixel(to).clamp(start + 1, length) - start)
         };
-        let ((left, width), (top, height)) = (span(left, right, self.width), span(top, bottom, self.height));
+        let ((left, width), (top, height)) =
+            (span(left, right, self.width), span(top, bottom, self.height));
         self.gathered([width, height], |x, y| [left + x, top + y])
     }
 
@@ -55,18 +56,31 @@ impl Picture {
         let mut encoder = Encoder::new(&mut jpeg, THUMBNAIL_QUALITY);
         encoder.set_sampling_factor(SamplingFactor::R_4_2_0);
         encoder
-            .encode(small.rgb.as_flattened(), small.width as u16, small.height as u16, ColorType::Rgb)
+            .encode(
+                small.rgb.as_flattened(),
+                small.width as u16,
+                small.height as u16,
+                ColorType::Rgb,
+            )
             .expect("a small picture always encodes to memory");
         jpeg
     }
 
-    pub(super) fn new([width, height]: [usize; 2], rgb: Vec<[u8; 3]>, alpha: Option<Vec<u8>>) -> Self {
+    pub(super) fn new(
+        [width, height]: [usize; 2],
+        rgb: Vec<[u8; 3]>,
+        alpha: Option<Vec<u8>>,
+    ) -> Self {
         Self { width, height, rgb, alpha: alpha.filter(|alpha| alpha.iter().any(|&a| a < u8::MAX)) }
     }
 
     /// A picture whose pixel at (x, y) is this one's at `source(x, y)`.
     fn gathered(&self, size: [usize; 2], source: impl Fn(usize, usize) -> [usize; 2]) -> Picture {
-        fn gather<T: Copy>(plane: &[T], [width, height]: [usize; 2], index: impl Fn(usize, usize) -> usize) -> Vec<T> {
+        fn gather<T: Copy>(
+            plane: &[T],
+            [width, height]: [usize; 2],
+            index: impl Fn(usize, usize) -> usize,
+        ) -> Vec<T> {
             let mut gathered = Vec::with_capacity(width * height);
             for y in 0..height {
                 gathered.extend((0..width).map(|x| plane[index(x, y)]));
@@ -77,6 +91,10 @@ impl Picture {
             let [x, y] = source(x, y);
             y * self.width + x
         };
-        Self::new(size, gather(&self.rgb, size, index), self.alpha.as_ref().map(|alpha| gather(alpha, size, index)))
+        Self::new(
+            size,
+            gather(&self.rgb, size, index),
+            self.alpha.as_ref().map(|alpha| gather(alpha, size, index)),
+        )
     }
 }

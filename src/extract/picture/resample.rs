@@ -28,18 +28,24 @@ impl Taps {
         // Positions are in units of 1/`to` of a source pixel, so that overlaps are whole numbers.
         let covered = |i: usize| ((i + 1) * from).div_ceil(to) - i * from / to;
         let span = if shrinks { (0..to).map(covered).max().unwrap_or(1) } else { from.min(2) };
-        let mut taps = Self { span, starts: Vec::with_capacity(to), weights: Vec::with_capacity(to * span) };
+        let mut taps =
+            Self { span, starts: Vec::with_capacity(to), weights: Vec::with_capacity(to * span) };
         for i in 0..to {
             if shrinks {
                 let start = (i * from / to).min(from - span);
-                let overlap = |j: usize| ((j + 1) * to).min((i + 1) * from).saturating_sub((j * to).max(i * from));
+                let overlap = |j: usize| {
+                    ((j + 1) * to).min((i + 1) * from).saturating_sub((j * to).max(i * from))
+                };
                 taps.starts.push(start);
                 taps.weights.extend((start..start + span).map(|j| overlap(j) as f32 / from as f32));
             } else {
-                let centre = ((i as f64 + 0.5) * from as f64 / to as f64 - 0.5).clamp(0.0, (from - 1) as f64);
+                let centre = ((i as f64 + 0.5) * from as f64 / to as f64 - 0.5)
+                    .clamp(0.0, (from - 1) as f64);
                 let start = (centre as usize).min(from - span);
                 taps.starts.push(start);
-                taps.weights.extend((start..start + span).map(|j| (1.0 - (centre - j as f64).abs()) as f32));
+                taps.weights.extend(
+                    (start..start + span).map(|j| (1.0 - (centre - j as f64).abs()) as f32),
+                );
             }
         }
         taps
@@ -47,11 +53,14 @@ impl Taps {
 
     /// The source pixels that count towards new pixel `i`, with their weights.
     fn of(&self, i: usize) -> impl Iterator<Item = (usize, f32)> {
-        (self.starts[i]..).zip(self.weights[i * self.span..][..self.span].iter().copied()).filter(|tap| tap.1 > 0.0)
+        (self.starts[i]..)
+            .zip(self.weights[i * self.span..][..self.span].iter().copied())
+            .filter(|tap| tap.1 > 0.0)
     }
 }
 
-/// Sums source rows into one, then narrows that sum to a new row. Colour comes out with straight alpha.
+/// Sums source rows into one, then narrows that sum to a new row. Colour comes out with straight
+/// alpha.
 struct RowSum {
     channels: usize,
     alpha: Alpha,
@@ -95,7 +104,8 @@ impl RowSum {
 
     #[inline(always)]
     fn narrow(&mut self, channels: usize, span: usize) {
-        let (Taps { starts, weights, .. }, sum, narrowed) = (&self.columns, &self.sum[..], &mut self.narrowed[..]);
+        let (Taps { starts, weights, .. }, sum, narrowed) =
+            (&self.columns, &self.sum[..], &mut self.narrowed[..]);
         for (x, (start, weights)) in starts.iter().zip(weights.chunks_exact(span)).enumerate() {
             let window = &sum[start * channels..][..(span - 1) * channels + LANES];
             let mut pixel = [0.0; LANES];
@@ -112,9 +122,12 @@ impl RowSum {
 /// Weighing colour by opacity keeps whatever lies under transparent pixels out of the average.
 #[inline(always)]
 fn add_premultiplied<const CHANNELS: usize>(sum: &mut [f32], row: &[u8], weight: f32) {
-    for (sum, pixel) in sum.as_chunks_mut::<CHANNELS>().0.iter_mut().zip(row.as_chunks::<CHANNELS>().0) {
+    for (sum, pixel) in
+        sum.as_chunks_mut::<CHANNELS>().0.iter_mut().zip(row.as_chunks::<CHANNELS>().0)
+    {
         let weight = weight * (f32::from(pixel[CHANNELS - 1]) / 255.0);
-        let value = |channel| if channel == CHANNELS - 1 { 255.0 } else { f32::from(pixel[channel]) };
+        let value =
+            |channel| if channel == CHANNELS - 1 { 255.0 } else { f32::from(pixel[channel]) };
         *sum = std::array::from_fn(|channel| sum[channel] + weight * value(channel));
     }
 }
@@ -152,11 +165,17 @@ pub struct Shrinker {
 
 impl Shrinker {
     pub fn new(channels: usize, alpha: Alpha, from: [usize; 2], to: [usize; 2]) -> Self {
-        Self { sum: RowSum::new(channels, alpha, from[0], to), height: from[1], new_height: to[1], rows_seen: 0 }
+        Self {
+            sum: RowSum::new(channels, alpha, from[0], to),
+            height: from[1],
+            new_height: to[1],
+            rows_seen: 0,
+        }
     }
 
     pub fn push(&mut self, row: &[u8]) {
-        // In these units a source row is `new_height` tall and a new one `height`, so it straddles at most one border.
+        // In these units a source row is `new_height` tall and a new one `height`, so it straddles
+        // at most one border.
         let top = self.rows_seen * self.new_height;
         let room = self.height - top % self.height;
         self.rows_seen += 1;
@@ -196,7 +215,9 @@ mod tests {
                 let mut total = 0.0;
                 for v in y * from[1]..(y + 1) * from[1] {
                     for u in x * from[0]..(x + 1) * from[0] {
-                        total += f64::from(pixels[(v / to[1] * from[0] + u / to[0]) * channels + channel]);
+                        total += f64::from(
+                            pixels[(v / to[1] * from[0] + u / to[0]) * channels + channel],
+                        );
                     }
                 }
                 assert!((total / (from[0] * from[1]) as f64 - f64::from(value)).abs() < 0.501);

@@ -47,9 +47,12 @@ pub fn identify(bytes: &[u8]) -> Result<Format> {
         (Some(format), _) => format!("this build has no {} decoder", format.name()),
         (None, Some(name)) => format!("{name} files are not supported"),
         (None, None) if head.is_empty() => "the file is empty".to_owned(),
-        (None, None) => "the format is unknown (a JSON body needs `Content-Type: application/json`)".to_owned(),
+        (None, None) => {
+            "the format is unknown (a JSON body needs `Content-Type: application/json`)".to_owned()
+        }
     };
-    let accepted: Vec<_> = Format::ALL.into_iter().filter(|format| format.is_built()).map(Format::name).collect();
+    let accepted: Vec<_> =
+        Format::ALL.into_iter().filter(|format| format.is_built()).map(Format::name).collect();
     Err(Error::unsupported(format!("{problem}; pictures may be {}", accepted.join(", "))))
 }
 
@@ -72,7 +75,8 @@ fn picture_format(head: &[u8]) -> Option<Format> {
             let any = |wanted: &[&[u8; 4]]| brands.iter().any(|brand| wanted.contains(&brand));
             if any(&[b"avif", b"avis"]) {
                 Format::Avif
-            } else if any(&[b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"]) {
+            } else if any(&[b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"])
+            {
                 Format::Heic
             } else {
                 return None;
@@ -87,7 +91,11 @@ fn other_format(head: &[u8]) -> Option<&'static str> {
         return Some(name);
     }
     let markup = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head).trim_ascii_start();
-    let mentions = |word: &[u8]| markup.windows(word.len()).any(|window| window.eq_ignore_ascii_case(word));
+    let mentions =
+        |word: &[u8]| markup.windows(word.len()).any(|window| window.eq_ignore_ascii_case(word));
     let kinds: [(&[u8], _); 3] = [(b"html", "HTML"), (b"svg", "SVG"), (b"<?xml", "XML")];
-    kinds.into_iter().find(|(word, _)| markup.starts_with(b"<") && mentions(word)).map(|(_, name)| name)
+    kinds
+        .into_iter()
+        .find(|(word, _)| markup.starts_with(b"<") && mentions(word))
+        .map(|(_, name)| name)
 }

@@ -14,6 +14,8 @@ pub fn flatten(rgb: &mut [[u8; 3]], alpha: &[u8]) {
     let background = if showing * LEAST_SHARE < painted { 0 } else { 255 };
     for (pixel, &alpha) in rgb.iter_mut().zip(alpha) {
         let alpha = u32::from(alpha);
-        *pixel = pixel.map(|value| ((u32::from(value) * alpha + background * (255 - alpha) + 127) / 255) as u8);
+        *pixel = pixel.map(|value| {
+            ((u32::from(value) * alpha + background * (255 - alpha) + 127) / 255) as u8
+        });
     }
 }

@@ -32,7 +32,8 @@ impl Linear {
     }
 
     fn multiply(&self, output: &mut [f32], input: Matrix, beta: f32) {
-        let options = GemmOptions { beta, bias: Some(BiasVector::Row(&self.bias)), ..GemmOptions::default() };
+        let options =
+            GemmOptions { beta, bias: Some(BiasVector::Row(&self.bias)), ..GemmOptions::default() };
         multiply(output, input, GemmInputB::Packed(&self.weights), options);
     }
 }
@@ -61,20 +62,27 @@ impl LayerNorm {
     }
 }
 
-/// Each row of `input` holds a token's queries, keys and values. `output` is transposed, so that each head has its own rows.
+/// Each row of `input` holds a token's queries, keys and values. `output` is transposed, so that
+/// each head has its own rows.
 pub fn attend(output: &mut Tokens, input: &Tokens, heads: usize) {
     let [width, count] = output.shape();
     let size = width / heads;
     values(output).par_chunks_exact_mut(size * count).enumerate().for_each(|(head, output)| {
-        let [queries, keys, contents] =
-            [0, 1, 2].map(|part| part * width + head * size).map(|start| input.slice((.., start..start + size)));
+        let [queries, keys, contents] = [0, 1, 2]
+            .map(|part| part * width + head * size)
+            .map(|start| input.slice((.., start..start + size)));
         let mut scores = Tokens::zeros([count, count]);
         let scaled = GemmOptions { alpha: (size as f32).sqrt().recip(), ..GemmOptions::default() };
         multiply(values(&mut scores), queries, GemmInputB::Unpacked(keys.transposed()), scaled);
         for row in values(&mut scores).chunks_exact_mut(count) {
             Softmax::new_mut(row).dispatch();
         }
-        multiply(output, contents.transposed(), GemmInputB::Unpacked(scores.transposed()), GemmOptions::default());
+        multiply(
+            output,
+            contents.transposed(),
+            GemmInputB::Unpacked(scores.transposed()),
+            GemmOptions::default(),
+        );
     });
 }
 
@@ -86,6 +94,13 @@ pub fn values(tokens: &mut Tokens) -> &mut [f32] {
     tokens.data_mut().expect("tokens are contiguous")
 }
 
-fn multiply(output: &mut [f32], a: Matrix, b: GemmInputB<f32>, options: GemmOptions<f32, f32, f32>) {
-    GemmExecutor::<f32>::new().gemm(output, GemmInputA::Unpacked(a), b, options).expect("the shapes were checked");
+fn multiply(
+    output: &mut [f32],
+    a: Matrix,
+    b: GemmInputB<f32>,
+    options: GemmOptions<f32, f32, f32>,
+) {
+    GemmExecutor::<f32>::new()
+        .gemm(output, GemmInputA::Unpacked(a), b, options)
+        .expect("the shapes were checked");
 }

@@ -1,4 +1,5 @@
-//! What a picture shows, as DINOv2 sees it: the class token, joined with the mean of the patch tokens.
+//! What a picture shows, as DINOv2 sees it: the class token, joined with the mean of the patch
+//! tokens.
 
 mod layers;
 mod models;
@@ -34,9 +35,11 @@ pub fn space() -> SpaceSettings {
 }
 
 impl Semantic {
-    /// Loads the model only to fill in `weights`, so a server without it still opens the collections that it has.
+    /// Loads the model only to fill in `weights`, so a server without it still opens the
+    /// collections that it has.
     pub fn new(weights: &mut Option<String>, models: &Models) -> Result<Self> {
-        let hash = weights.clone().map_or_else(|| models.model().map(|model| model.hash.clone()), Ok)?;
+        let hash =
+            weights.clone().map_or_else(|| models.model().map(|model| model.hash.clone()), Ok)?;
         Ok(Self { models: models.clone(), weights: weights.insert(hash).clone() })
     }
 
@@ -64,7 +67,8 @@ impl PictureExtractor for Semantic {
     }
 
     fn describe(&self, picture: &Picture) -> Result<Descriptor> {
-        let ratio = (picture.width as f64 / picture.height as f64).clamp(LONGEST_RATIO.recip(), LONGEST_RATIO);
+        let ratio = (picture.width as f64 / picture.height as f64)
+            .clamp(LONGEST_RATIO.recip(), LONGEST_RATIO);
         let grid = [PATCHES * ratio, PATCHES / ratio].map(|square| square.sqrt().round() as usize);
         let tokens = self.network()?.tokens(resized(picture, grid).as_chunks().0, grid);
         let patches = tokens.slice(1..);
@@ -76,7 +80,11 @@ impl PictureExtractor for Semantic {
 /// Bicubic, as in training. Averages over areas blur more, and retrieve worse.
 fn resized(picture: &Picture, grid: [usize; 2]) -> Vec<u8> {
     let [width, height] = grid.map(|patches| (patches * PATCH) as u32);
-    let pixels =
-        ImageBuffer::<Rgb<u8>, _>::from_raw(picture.width as u32, picture.height as u32, picture.rgb.as_flattened());
-    resize(&pixels.expect("a picture fills its size"), width, height, FilterType::CatmullRom).into_raw()
+    let pixels = ImageBuffer::<Rgb<u8>, _>::from_raw(
+        picture.width as u32,
+        picture.height as u32,
+        picture.rgb.as_flattened(),
+    );
+    resize(&pixels.expect("a picture fills its size"), width, height, FilterType::CatmullRom)
+        .into_raw()
 }

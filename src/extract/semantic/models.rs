@@ -14,7 +14,8 @@ use crate::error::{Error, Kind, Result};
 const NAME: &str = "facebook/dinov2-small";
 const REVISION: &str = "ed25f3a31f01632728cabb09d1542f84ab7b0056";
 const FILE: &str = "model.safetensors";
-const PUBLISHED_HASH: &str = "sha256:ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1";
+const PUBLISHED_HASH: &str =
+    "sha256:ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1";
 
 /// Where the model comes from.
 #[derive(Clone, Default)]
@@ -49,7 +50,9 @@ impl Models {
             (Some(model), _) => Ok(model),
             (_, Some((when, error))) if when.elapsed() < RETRY_AFTER => Err(error.clone()),
             _ => {
-                let model = self.load().inspect_err(|error| *failure = Some((Instant::now(), error.clone())))?;
+                let model = self
+                    .load()
+                    .inspect_err(|error| *failure = Some((Instant::now(), error.clone())))?;
                 Ok(self.model.get_or_init(|| model))
             }
         }
@@ -58,13 +61,17 @@ impl Models {
     fn load(&self) -> Result<Model> {
         if let Some(folder) = &self.given {
             return read(&folder.join(FILE)).map_err(|cause| {
-                unavailable(format!("--model-dir must hold the {FILE} of {NAME}, but reading it failed: {cause}"))
+                unavailable(format!(
+                    "--model-dir must hold the {FILE} of {NAME}, but reading it failed: {cause}"
+                ))
             });
         }
         let kept = self.cache.join(NAME).join(FILE);
         published(&kept).or_else(|_| self.download(&kept)).map_err(|cause| {
             let message = format!("cannot download {NAME}: {cause:#}");
-            unavailable(format!("{message}. Try again, or put its {FILE} in a folder and name that with --model-dir"))
+            unavailable(format!(
+                "{message}. Try again, or put its {FILE} in a folder and name that with --model-dir"
+            ))
         })
     }
 
@@ -73,7 +80,9 @@ impl Models {
         let folder = to.parent().expect("the file is in a folder");
         std::fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        let client = reqwest::blocking::Client::builder().connect_timeout(Duration::from_secs(10)).build()?;
+        let client = reqwest::blocking::Client::builder()
+            .connect_timeout(Duration::from_secs(10))
+            .build()?;
         let fetch = |file: &mut File| {
             client
                 .get(format!("{}/{NAME}/resolve/{REVISION}/{FILE}", self.hub))
@@ -97,8 +106,11 @@ fn published(path: &Path) -> anyhow::Result<Model> {
 
 fn read(path: &Path) -> anyhow::Result<Model> {
     let file = std::fs::read(path)?;
-    let network = Network::read(&file).map_err(|fault| anyhow::anyhow!("the file is not that model: {fault}"))?;
-    let hash = Sha256::digest(&file).iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"));
+    let network = Network::read(&file)
+        .map_err(|fault| anyhow::anyhow!("the file is not that model: {fault}"))?;
+    let hash = Sha256::digest(&file)
+        .iter()
+        .fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"));
     Ok(Model { network, hash })
 }
 

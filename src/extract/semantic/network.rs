@@ -40,17 +40,25 @@ struct Block {
 impl Network {
     pub fn read(file: &[u8]) -> Result<Self, Fault> {
         let weights = Weights(SafeTensors::deserialize(file).map_err(|error| error.to_string())?);
-        let patches = weights.get("embeddings.patch_embeddings.projection.weight", &[WIDTH, 3, PATCH, PATCH])?;
+        let patches = weights
+            .get("embeddings.patch_embeddings.projection.weight", &[WIDTH, 3, PATCH, PATCH])?;
         Ok(Self {
-            patches: Linear::new(&patches, weights.get("embeddings.patch_embeddings.projection.bias", &[WIDTH])?),
+            patches: Linear::new(
+                &patches,
+                weights.get("embeddings.patch_embeddings.projection.bias", &[WIDTH])?,
+            ),
             class: weights.get("embeddings.cls_token", &[1, 1, WIDTH])?,
-            positions: weights.get("embeddings.position_embeddings", &[1, 1 + TRAINED_SIDE.pow(2), WIDTH])?,
-            blocks: (0..DEPTH).map(|n| weights.block(&format!("encoder.layer.{n}"))).collect::<Result<_, _>>()?,
+            positions: weights
+                .get("embeddings.position_embeddings", &[1, 1 + TRAINED_SIDE.pow(2), WIDTH])?,
+            blocks: (0..DEPTH)
+                .map(|n| weights.block(&format!("encoder.layer.{n}")))
+                .collect::<Result<_, _>>()?,
             norm: weights.norm("layernorm")?,
         })
     }
 
-    /// The last layer's class token, then its patch tokens, for pixels that fill `grid` patches across and down.
+    /// The last layer's class token, then its patch tokens, for pixels that fill `grid` patches
+    /// across and down.
     pub fn tokens(&self, pixels: &[[u8; 3]], grid: [usize; 2]) -> Tokens {
         let count = 1 + grid[0] * grid[1];
         let (class_position, patch_positions) = self.positions.split_at(WIDTH);
@@ -80,7 +88,8 @@ impl Network {
 /// A row for each patch, one channel after another.
 fn patches(pixels: &[[u8; 3]], [across, down]: [usize; 2]) -> Tokens {
     Tokens::from_fn([across * down, 3 * PATCH * PATCH], |[patch, at]| {
-        let (x, y) = (patch % across * PATCH + at % PATCH, patch / across * PATCH + at / PATCH % PATCH);
+        let (x, y) =
+            (patch % across * PATCH + at % PATCH, patch / across * PATCH + at / PATCH % PATCH);
         let channel = at / (PATCH * PATCH);
         let (mean, deviation) = CHANNELS[channel];
         (f32::from(pixels[y * across * PATCH + x][channel]) / 255.0 - mean) / deviation
@@ -93,13 +102,20 @@ impl Weights<'_> {
     fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, Fault> {
         let tensor = self.0.tensor(name).map_err(|error| error.to_string())?;
         if (tensor.dtype(), tensor.shape()) != (Dtype::F32, shape) {
-            return Err(format!("`{name}` is {:?} {:?}, not F32 {shape:?}", tensor.dtype(), tensor.shape()));
+            return Err(format!(
+                "`{name}` is {:?} {:?}, not F32 {shape:?}",
+                tensor.dtype(),
+                tensor.shape()
+            ));
         }
         Ok(tensor.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect())
     }
 
     fn affine(&self, name: &str, shape: &[usize]) -> Result<(Vec<f32>, Vec<f32>), Fault> {
-        Ok((self.get(&format!("{name}.weight"), shape)?, self.get(&format!("{name}.bias"), &shape[..1])?))
+        Ok((
+            self.get(&format!("{name}.weight"), shape)?,
+            self.get(&format!("{name}.bias"), &shape[..1])?,
+        ))
     }
 
     fn norm(&self, name: &str) -> Result<LayerNorm, Fault> {
@@ -109,7 +125,9 @@ impl Weights<'_> {
     /// A layer with the scale that follows it multiplied in.
     fn scaled(&self, name: &str, inputs: usize, scale: &str) -> Result<Linear, Fault> {
         let (mut weights, mut bias) = self.affine(name, &[WIDTH, inputs])?;
-        for ((row, bias), scale) in weights.chunks_exact_mut(inputs).zip(&mut bias).zip(self.get(scale, &[WIDTH])?) {
+        for ((row, bias), scale) in
+            weights.chunks_exact_mut(inputs).zip(&mut bias).zip(self.get(scale, &[WIDTH])?)
+        {
             row.iter_mut().chain([bias]).for_each(|value| *value *= scale);
         }
         Ok(Linear::new(&weights, bias))
@@ -127,7 +145,11 @@ impl Weights<'_> {
         Ok(Block {
             before_attention: self.norm(&at("norm1"))?,
             queries_keys_values: Linear::new(&weights, bias),
-            after_attention: self.scaled(&at("attention.output.dense"), WIDTH, &at("layer_scale1.lambda1"))?,
+            after_attention: self.scaled(
+                &at("attention.output.dense"),
+                WIDTH,
+                &at("layer_scale1.lambda1"),
+            )?,
             before_perceptron: self.norm(&at("norm2"))?,
             widen: Linear::new(&widen.0, widen.1),
             narrow: self.scaled(&at("mlp.fc2"), HIDDEN, &at("layer_scale2.lambda1"))?,

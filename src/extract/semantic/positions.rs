@@ -7,7 +7,9 @@ pub fn resampled(trained: &[f32], [across, down]: [usize; 2]) -> Vec<f32> {
     let width = trained.len() / TRAINED_SIDE.pow(2);
     let mut positions = vec![0.0; across * down * width];
     for (patch, position) in positions.chunks_exact_mut(width).enumerate() {
-        for ((x, a), (y, b)) in itertools::iproduct!(taps(patch % across, across), taps(patch / across, down)) {
+        for ((x, a), (y, b)) in
+            itertools::iproduct!(taps(patch % across, across), taps(patch / across, down))
+        {
             let source = &trained[(y * TRAINED_SIDE + x) * width..][..width];
             position.iter_mut().zip(source).for_each(|(sum, value)| *sum += a * b * value);
         }
@@ -22,7 +24,11 @@ fn taps(index: usize, count: usize) -> [(usize, f32); 4] {
     [-1.0, 0.0, 1.0, 2.0].map(|offset| {
         let place = centre.floor() + offset;
         let t = (place - centre).abs();
-        let weight = if t <= 1.0 { ((A + 2.0) * t - A - 3.0) * t * t + 1.0 } else { A * (t - 1.0) * (t - 2.0).powi(2) };
+        let weight = if t <= 1.0 {
+            ((A + 2.0) * t - A - 3.0) * t * t + 1.0
+        } else {
+            A * (t - 1.0) * (t - 2.0).powi(2)
+        };
         ((place as usize).min(TRAINED_SIDE - 1), weight)
     })
 }

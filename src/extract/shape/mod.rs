@@ -1,7 +1,8 @@
-//! A silhouette as a series: along its outline, the distance from the centroid and how the outline bends.
+//! A silhouette as a series: along its outline, the distance from the centroid and how the outline
+//! bends.
 //!
-//! The series starts at a place, and runs in a direction, that the shape itself decides. So turning, scaling or
-//! mirroring the picture leaves it alone.
+//! The series starts at a place, and runs in a direction, that the shape itself decides. So
+//! turning, scaling or mirroring the picture leaves it alone.
 
 mod outline;
 
@@ -41,11 +42,14 @@ impl PictureExtractor for Shape {
 
     fn describe(&self, picture: &Picture) -> Result<Descriptor> {
         let small = picture.width.max(picture.height) < SIDE;
-        let corners = if small { outline::trace(&fitted(picture, SIDE)) } else { outline::trace(picture) }?;
-        // Pixel steps make slanting lines seem longer than level ones, so they are smoothed before lengths count.
+        let corners =
+            if small { outline::trace(&fitted(picture, SIDE)) } else { outline::trace(picture) }?;
+        // Pixel steps make slanting lines seem longer than level ones, so they are smoothed before
+        // lengths count.
         let pixels = spaced(&corners, perimeter(&corners) as usize);
         let mut points = spaced(&smoothed(&pixels, 4.min(pixels.len() / 4)), POINTS);
-        let centroid: Point = from_fn(|axis| points.iter().map(|point| point[axis]).sum::<f64>() / POINTS as f64);
+        let centroid: Point =
+            from_fn(|axis| points.iter().map(|point| point[axis]).sum::<f64>() / POINTS as f64);
         points.iter_mut().for_each(|point| *point = minus(*point, centroid));
         Ok(Descriptor::Series(series(points)))
     }
@@ -56,20 +60,26 @@ fn series(points: Vec<Point>) -> Series {
     let radii: Vec<_> = points.iter().map(|&point| [length(point)]).collect();
     let mean = radii.as_flattened().iter().sum::<f64>() / POINTS as f64;
     let broad = smoothed(&radii, START_REACH).into_flattened();
-    let start = (0..POINTS).max_by(|&a, &b| broad[a].total_cmp(&broad[b])).expect("there are points");
-    let lean: f64 =
-        (1..POINTS).map(|place| broad[(start + place) % POINTS] * (0.5 - place as f64 / POINTS as f64)).sum();
+    let start =
+        (0..POINTS).max_by(|&a, &b| broad[a].total_cmp(&broad[b])).expect("there are points");
+    let lean: f64 = (1..POINTS)
+        .map(|place| broad[(start + place) % POINTS] * (0.5 - place as f64 / POINTS as f64))
+        .sum();
     let stride = if lean >= 0.0 { POINTS / STEPS } else { POINTS - POINTS / STEPS };
 
     let spacing = perimeter(&points) / POINTS as f64;
     let bend = |at: usize, reach: usize| {
         let before = points[(at + POINTS - reach) % POINTS];
-        let (chord, arm) = (minus(points[(at + reach) % POINTS], before), minus(points[at], before));
+        let (chord, arm) =
+            (minus(points[(at + reach) % POINTS], before), minus(points[at], before));
         let height = (arm[0] * chord[1] - arm[1] * chord[0]) / length(chord).max(spacing);
         BEND_WEIGHT * height / (spacing * reach as f64)
     };
-    let step =
-        |at: usize| [radii[at][0] / mean, bend(at, CHORDS[0]), bend(at, CHORDS[1])].map(|value| value as f32).to_vec();
+    let step = |at: usize| {
+        [radii[at][0] / mean, bend(at, CHORDS[0]), bend(at, CHORDS[1])]
+            .map(|value| value as f32)
+            .to_vec()
+    };
     Series::Points((0..STEPS).map(|index| step((start + index * stride) % POINTS)).collect())
 }
 
@@ -91,10 +101,13 @@ fn spaced(path: &[Point], count: usize) -> Vec<Point> {
 /// Averages a closed sequence under a triangular window.
 fn smoothed<const N: usize>(values: &[[f64; N]], reach: usize) -> Vec<[f64; N]> {
     let wrapped = [&values[values.len() - reach..], values, &values[..reach]].concat();
-    let weight = |place: usize| (reach + 1 - place.abs_diff(reach)) as f64 / ((reach + 1) * (reach + 1)) as f64;
+    let weight = |place: usize| {
+        (reach + 1 - place.abs_diff(reach)) as f64 / ((reach + 1) * (reach + 1)) as f64
+    };
     let weights: Vec<_> = (0..=2 * reach).map(weight).collect();
-    let mean =
-        |window: &[[f64; N]]| from_fn(|axis| window.iter().zip(&weights).map(|(value, w)| value[axis] * w).sum());
+    let mean = |window: &[[f64; N]]| {
+        from_fn(|axis| window.iter().zip(&weights).map(|(value, w)| value[axis] * w).sum())
+    };
     wrapped.windows(weights.len()).map(mean).collect()
 }
 

@@ -24,10 +24,12 @@ pub fn trace(picture: &Picture) -> Result<Vec<[f64; 2]>> {
             continue;
         }
         let corners: Vec<_> =
-            PathWalker::new(&image, PointI32::new((at % width) as i32, (at / width) as i32), true).collect();
+            PathWalker::new(&image, PointI32::new((at % width) as i32, (at / width) as i32), true)
+                .collect();
         let mut area = 0;
         for (from, to) in corners.iter().zip(&corners[1..]) {
-            walked[from.y as usize * width..][from.x.min(to.x) as usize..from.x.max(to.x) as usize].fill(true);
+            walked[from.y as usize * width..][from.x.min(to.x) as usize..from.x.max(to.x) as usize]
+                .fill(true);
             area += i64::from((to.x - from.x) * from.y);
         }
         if area.abs() > largest.0 {
@@ -41,7 +43,10 @@ pub fn trace(picture: &Picture) -> Result<Vec<[f64; 2]>> {
 fn silhouette(picture: &Picture) -> Result<Vec<bool>> {
     let greys: Vec<_> = picture.rgb.iter().map(|&color| (luma(color) >> 8) as u8).collect();
     let threshold = threshold(&greys).ok_or_else(|| {
-        Error::invalid("no_shape", "the picture is blank; a shape is a silhouette, dark on light or light on dark")
+        Error::invalid(
+            "no_shape",
+            "the picture is blank; a shape is a silhouette, dark on light or light on dark",
+        )
     })?;
     let rows = || greys.chunks_exact(picture.width);
     let sides = rows().flat_map(|row| [&row[0], &row[row.len() - 1]]);
@@ -50,7 +55,8 @@ fn silhouette(picture: &Picture) -> Result<Vec<bool>> {
     Ok(greys.iter().map(|&grey| (grey > threshold) != on_light).collect())
 }
 
-/// The level midway between the mean of the greys up to it and the mean of those above (Ridler and Calvard).
+/// The level midway between the mean of the greys up to it and the mean of those above (Ridler and
+/// Calvard).
 fn threshold(greys: &[u8]) -> Option<u8> {
     let (darkest, lightest) = (greys.iter().copied().min()?, greys.iter().copied().max()?);
     if lightest - darkest < LEAST_CONTRAST {
@@ -61,12 +67,16 @@ fn threshold(greys: &[u8]) -> Option<u8> {
     greys.chunk_by(|a, b| a == b).for_each(|run| counts[usize::from(run[0])] += run.len());
     let mean = |from: u8, to: u8| {
         let levels = usize::from(from)..=usize::from(to);
-        (levels.clone().map(|grey| grey * counts[grey]).sum::<usize>() / counts[levels].iter().sum::<usize>()) as u8
+        (levels.clone().map(|grey| grey * counts[grey]).sum::<usize>()
+            / counts[levels].iter().sum::<usize>()) as u8
     };
-    Some((0..8).fold(darkest.midpoint(lightest), |level, _| mean(darkest, level).midpoint(mean(level + 1, lightest))))
+    Some((0..8).fold(darkest.midpoint(lightest), |level, _| {
+        mean(darkest, level).midpoint(mean(level + 1, lightest))
+    }))
 }
 
-/// Adds a pixel where two touch only at a corner. That keeps thin lines whole, and no outline then crosses itself.
+/// Adds a pixel where two touch only at a corner. That keeps thin lines whole, and no outline then
+/// crosses itself.
 fn thicken_diagonals(inside: &mut [bool], width: usize) {
     for start in (width..inside.len()).step_by(width) {
         let (above, row) = inside[start - width..start + width].split_at_mut(width);

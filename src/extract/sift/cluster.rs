@@ -39,5 +39,8 @@ fn regrouped(features: &[Weighted], clusters: &[Weighted]) -> Vec<Weighted> {
             *sum += weight * value;
         }
     });
-    sums.into_iter().filter(|(total, _)| *total > 0.0).map(|(total, sum)| (total, sum.map(|sum| sum / total))).collect()
+    sums.into_iter()
+        .filter(|(total, _)| *total > 0.0)
+        .map(|(total, sum)| (total, sum.map(|sum| sum / total)))
+        .collect()
 }

@@ -14,24 +14,29 @@ const CELLS: usize = 4;
 const BINS: usize = 8;
 /// A cell's side, in units of the keypoint's blur.
 const CELL_SIDE: f32 = 3.0;
-/// Samples along a side of the patch: four to a cell, over the cells and the half cell around that fades into them.
+/// Samples along a side of the patch: four to a cell, over the cells and the half cell around that
+/// fades into them.
 const SAMPLES: usize = 4 * (CELLS + 1);
 const DIRECTIONS: usize = 36;
 /// A keypoint faces every way whose peak is at least this share of the highest.
 const PEAK_SHARE: f32 = 0.8;
-/// No bin counts for more than this share of the feature's length, since strong gradients change most with the light.
+/// No bin counts for more than this share of the feature's length, since strong gradients change
+/// most with the light.
 const CLIP: f32 = 0.2;
 
-/// Along one axis: each sample's offset in cells, and what it gives to each cell under a Gaussian window.
+/// Along one axis: each sample's offset in cells, and what it gives to each cell under a Gaussian
+/// window.
 static GRID: LazyLock<[(f32, [f32; CELLS]); SAMPLES]> = LazyLock::new(|| {
     from_fn(|sample| {
         let offset = (sample as f32 - (SAMPLES - 1) as f32 / 2.0) / 4.0;
-        let nearness = |cell: usize| (1.0 - (offset - cell as f32 + (CELLS - 1) as f32 / 2.0).abs()).max(0.0);
+        let nearness =
+            |cell: usize| (1.0 - (offset - cell as f32 + (CELLS - 1) as f32 / 2.0).abs()).max(0.0);
         (offset, from_fn(|cell| nearness(cell) * libm::expf(-offset * offset / 8.0)))
     })
 });
 
-/// Each pixel's gradient as a strength and a direction, in turns from 0 to 1. The outermost pixels have none.
+/// Each pixel's gradient as a strength and a direction, in turns from 0 to 1. The outermost pixels
+/// have none.
 pub struct Gradients {
     width: usize,
     height: usize,
@@ -58,26 +63,35 @@ impl Gradients {
     pub fn directions(&self, [x, y]: [f32; 2], sigma: f32) -> impl Iterator<Item = f32> {
         let spread = 1.5 * sigma;
         let window = |centre: f32, length: usize| {
-            let pixels = (centre - 2.5 * spread + 1.0) as usize..length.min((centre + 2.5 * spread + 1.0) as usize);
-            pixels.map(move |at| (at, (at as f32 - centre) / spread)).map(|(at, z)| (at, libm::expf(-z * z / 2.0)))
+            let pixels = (centre - 2.5 * spread + 1.0) as usize
+                ..length.min((centre + 2.5 * spread + 1.0) as usize);
+            pixels
+                .map(move |at| (at, (at as f32 - centre) / spread))
+                .map(|(at, z)| (at, libm::expf(-z * z / 2.0)))
         };
         let columns: Vec<_> = window(x, self.width).collect();
         let mut votes = [0.0; DIRECTIONS];
         for (y, down) in window(y, self.height) {
             for &(x, across) in &columns {
                 let [strength, turn] = self.polar[y * self.width + x];
-                votes[(turn * DIRECTIONS as f32 + 0.5) as u32 as usize % DIRECTIONS] += strength * down * across;
+                votes[(turn * DIRECTIONS as f32 + 0.5) as u32 as usize % DIRECTIONS] +=
+                    strength * down * across;
             }
         }
-        let around =
-            |votes: &[f32; DIRECTIONS], bin| [DIRECTIONS - 1, 0, 1].map(|step| votes[(bin + step) % DIRECTIONS]);
+        let around = |votes: &[f32; DIRECTIONS], bin| {
+            [DIRECTIONS - 1, 0, 1].map(|step| votes[(bin + step) % DIRECTIONS])
+        };
         for _ in 0..3 {
-            votes = from_fn(|bin| around(&votes, bin)).map(|[before, at, after]| before + 2.0 * at + after);
+            votes = from_fn(|bin| around(&votes, bin))
+                .map(|[before, at, after]| before + 2.0 * at + after);
         }
         let least = PEAK_SHARE * votes.into_iter().fold(0.0, f32::max);
         (0..DIRECTIONS).filter_map(move |bin| {
             let [before, at, after] = around(&votes, bin);
-            let summit = || (bin as f32 + (before - after) / (2.0 * (before + after - 2.0 * at))) / DIRECTIONS as f32;
+            let summit = || {
+                (bin as f32 + (before - after) / (2.0 * (before + after - 2.0 * at)))
+                    / DIRECTIONS as f32
+            };
             (at >= least && at > before && at >= after).then(summit)
         })
     }
@@ -107,7 +121,9 @@ impl Gradients {
                 }
             }
         });
-        normalised(from_fn(|index| cells[index / (CELLS * BINS)][index % BINS][index / BINS % CELLS]))
+        normalised(from_fn(|index| {
+            cells[index / (CELLS * BINS)][index % BINS][index / BINS % CELLS]
+        }))
     }
 }
 

@@ -9,7 +9,8 @@ use crate::space::simd;
 
 /// With grey levels from 0 to 1.
 const LEAST_CONTRAST: f32 = 0.004;
-/// A point whose curvatures differ by more than this factor lies on an edge, along which it could slide.
+/// A point whose curvatures differ by more than this factor lies on an edge, along which it could
+/// slide.
 const EDGE_RATIO: f32 = 10.0;
 const BORDER: usize = 4;
 /// Moves to a neighbouring sample that a fit may take.
@@ -33,7 +34,9 @@ pub fn find(levels: &[Plane]) -> Vec<Keypoint> {
         for y in BORDER..height - BORDER {
             mark_extremes(&stack[level], y, &mut marks);
             let places = memchr::memchr_iter(1, &marks).map(|x| [BORDER + x, y, level]);
-            keypoints.extend(places.filter(|&at| is_extreme(&stack, at)).filter_map(|at| fit(&stack, at)));
+            keypoints.extend(
+                places.filter(|&at| is_extreme(&stack, at)).filter_map(|at| fit(&stack, at)),
+            );
         }
     }
     keypoints
@@ -66,7 +69,8 @@ fn is_extreme(stack: &[Plane], [x, y, level]: [usize; 3]) -> bool {
 
 /// Finds the extreme of a quadratic through the neighbouring samples.
 fn fit(stack: &[Plane], mut at: [usize; 3]) -> Option<Keypoint> {
-    let inside = [BORDER..stack[0].width - BORDER, BORDER..stack[0].height - BORDER, 1..stack.len() - 1];
+    let inside =
+        [BORDER..stack[0].width - BORDER, BORDER..stack[0].height - BORDER, 1..stack.len() - 1];
     for _ in 0..=MOVES {
         let sample = |moves: &[(usize, isize)]| {
             let mut at = at;
@@ -84,12 +88,13 @@ fn fit(stack: &[Plane], mut at: [usize; 3]) -> Option<Keypoint> {
         };
         let hessian = from_fn(|a| from_fn(|b| curvature(a, b)));
         let offset = solve(hessian, slope).map(|step| -step);
-        // A little over ½, or an extreme midway between two samples would send the fit back and forth.
+        // A little over ½, or an extreme midway between two samples would send the fit back and
+        // forth.
         if offset.iter().all(|step| step.abs() < 0.6) {
             let contrast = (sample(&[]) + dot(slope, offset) / 2.0).abs();
             let [[xx, xy, _], [_, yy, _], _] = hessian;
-            let round =
-                (xx + yy) * (xx + yy) * EDGE_RATIO < (EDGE_RATIO + 1.0) * (EDGE_RATIO + 1.0) * (xx * yy - xy * xy);
+            let round = (xx + yy) * (xx + yy) * EDGE_RATIO
+                < (EDGE_RATIO + 1.0) * (EDGE_RATIO + 1.0) * (xx * yy - xy * xy);
             let place = from_fn(|axis| at[axis] as f32 + offset[axis]);
             let keypoint = Keypoint { place, level: at[2], rise: offset[2], contrast };
             return (round && contrast >= LEAST_CONTRAST).then_some(keypoint);
@@ -105,8 +110,9 @@ fn fit(stack: &[Plane], mut at: [usize; 3]) -> Option<Keypoint> {
 
 /// Cramer's rule, for a symmetric matrix.
 fn solve([a, b, c]: [[f32; 3]; 3], right: [f32; 3]) -> [f32; 3] {
-    let cross =
-        |u: [f32; 3], v: [f32; 3]| from_fn(|i| u[(i + 1) % 3] * v[(i + 2) % 3] - u[(i + 2) % 3] * v[(i + 1) % 3]);
+    let cross = |u: [f32; 3], v: [f32; 3]| {
+        from_fn(|i| u[(i + 1) % 3] * v[(i + 2) % 3] - u[(i + 2) % 3] * v[(i + 1) % 3])
+    };
     let cofactors = [cross(b, c), cross(c, a), cross(a, b)];
     cofactors.map(|row| dot(row, right) / dot(a, cofactors[0]))
 }

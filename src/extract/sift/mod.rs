@@ -32,7 +32,13 @@ pub struct Sift;
 
 pub fn space() -> SpaceSettings {
     let (similarity, scales) = (Similarity::Gaussian, vec![1.0; DIMS]);
-    SpaceSettings::Sqfd(SqfdSettings { dims: DIMS, similarity, alpha: ALPHA.into(), scales, normalize: false })
+    SpaceSettings::Sqfd(SqfdSettings {
+        dims: DIMS,
+        similarity,
+        alpha: ALPHA.into(),
+        scales,
+        normalize: false,
+    })
 }
 
 impl PictureExtractor for Sift {
@@ -46,8 +52,10 @@ impl PictureExtractor for Sift {
 }
 
 fn features(picture: &Picture) -> Vec<Feature> {
-    let values = picture.rgb.iter().map(|&color| f32::from(luma(color)) / (255.0 * 256.0)).collect();
-    let mut base = Plane { width: picture.width, height: picture.height, values }.blurred(CAMERA_SIGMA, SIGMA);
+    let values =
+        picture.rgb.iter().map(|&color| f32::from(luma(color)) / (255.0 * 256.0)).collect();
+    let mut base =
+        Plane { width: picture.width, height: picture.height, values }.blurred(CAMERA_SIGMA, SIGMA);
     let (mut features, mut pixel) = (vec![], 1.0);
     while base.width.min(base.height) >= SMALLEST_OCTAVE {
         let mut levels = vec![base];
@@ -60,7 +68,8 @@ fn features(picture: &Picture) -> Vec<Feature> {
             for keypoint in keypoints.iter().filter(|keypoint| keypoint.level == level) {
                 let sigma = sigma(level as f32 + keypoint.rise);
                 let (place, size, contrast) = (keypoint.place, sigma * pixel, keypoint.contrast);
-                let feature = |turn| Feature { size, contrast, bins: gradients.feature(place, sigma, turn) };
+                let feature =
+                    |turn| Feature { size, contrast, bins: gradients.feature(place, sigma, turn) };
                 features.extend(gradients.directions(place, sigma).map(feature));
             }
         }

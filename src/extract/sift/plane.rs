@@ -17,11 +17,13 @@ impl Plane {
         &self.values[y * self.width..][..self.width]
     }
 
-    /// Takes a plane that has the blur `from` to the blur `to`. Its outermost values are repeated outwards.
+    /// Takes a plane that has the blur `from` to the blur `to`. Its outermost values are repeated
+    /// outwards.
     pub fn blurred(&self, from: f32, to: f32) -> Self {
         let variance = to * to - from * from;
         let reach = (3.0 * variance.sqrt()).ceil() as usize;
-        let mut taps: Vec<_> = (0..=reach).map(|tap| libm::expf(-((tap * tap) as f32) / (2.0 * variance))).collect();
+        let mut taps: Vec<_> =
+            (0..=reach).map(|tap| libm::expf(-((tap * tap) as f32) / (2.0 * variance))).collect();
         let total = 2.0 * taps.iter().sum::<f32>() - taps[0];
         taps.iter_mut().for_each(|tap| *tap /= total);
 
@@ -39,12 +41,18 @@ impl Plane {
     }
 
     pub fn halved(&self) -> Self {
-        let values = (0..self.height).step_by(2).flat_map(|y| self.row(y).iter().step_by(2).copied()).collect();
+        let values = (0..self.height)
+            .step_by(2)
+            .flat_map(|y| self.row(y).iter().step_by(2).copied())
+            .collect();
         Self { width: self.width.div_ceil(2), height: self.height.div_ceil(2), values }
     }
 
     pub fn minus(&self, other: &Self) -> Self {
-        Self { values: self.values.iter().zip(&other.values).map(|(a, b)| a - b).collect(), ..*self }
+        Self {
+            values: self.values.iter().zip(&other.values).map(|(a, b)| a - b).collect(),
+            ..*self
+        }
     }
 }
 

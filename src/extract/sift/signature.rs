@@ -1,8 +1,9 @@
 //! A signature in two parts, which lie so far apart that their squared distances add.
 //!
-//! Clusters tell what kind of picture it is, but averaging loses what tells a copy from a picture of the same kind.
-//! Landmarks, the clearest features as they are, keep that. The clusters are shrunk towards the origin, so one narrow
-//! Gaussian compares them loosely and the landmarks strictly.
+//! Clusters tell what kind of picture it is, but averaging loses what tells a copy from a picture
+//! of the same kind. Landmarks, the clearest features as they are, keep that. The clusters are
+//! shrunk towards the origin, so one narrow Gaussian compares them loosely and the landmarks
+//! strictly.
 
 use super::cluster::{Weighted, cluster};
 use super::feature::DIMS;
@@ -10,7 +11,8 @@ use crate::space::Signature;
 
 pub const ALPHA: f32 = 32.0;
 const LANDMARKS: usize = 32;
-/// A feature of the usual contrast has this length when it is clustered, and a clearer one is longer.
+/// A feature of the usual contrast has this length when it is clustered, and a clearer one is
+/// longer.
 const SHRUNK_LENGTH: f32 = 0.25;
 const USUAL_CONTRAST: f32 = 0.02;
 
@@ -27,7 +29,9 @@ pub fn summarise(mut features: Vec<Feature>) -> Signature {
         return Signature { weights: vec![1.0], centroids: vec![vec![0.0; DIMS]] };
     }
     features.sort_by(|a, b| b.contrast.total_cmp(&a.contrast));
-    let parts = clusters(&features).into_iter().chain(landmarks(&features[..features.len().min(LANDMARKS)]));
+    let parts = clusters(&features)
+        .into_iter()
+        .chain(landmarks(&features[..features.len().min(LANDMARKS)]));
     let (weights, centroids) = parts.map(|(weight, centroid)| (weight, centroid.to_vec())).unzip();
     Signature { weights, centroids }
 }
@@ -42,7 +46,8 @@ fn clusters(features: &[Feature]) -> Vec<Weighted> {
     cluster(features.iter().map(shrunk).collect())
 }
 
-/// Their product with themselves is 1, so that pictures which share none are all equally far apart in this part.
+/// Their product with themselves is 1, so that pictures which share none are all equally far apart
+/// in this part.
 fn landmarks(features: &[Feature]) -> impl Iterator<Item = Weighted> {
     let mut product = features.len() as f32;
     for (index, a) in features.iter().enumerate() {

@@ -8,8 +8,9 @@ use crate::http::{State, body, progress};
 
 /// Measure how α trades retrieval quality against search speed
 ///
-/// It changes nothing; `PATCH` on the collection applies a value. Apart from its timings, the answer depends only on
-/// the request and the collection. With `Accept: application/x-ndjson`, progress lines come first.
+/// It changes nothing; `PATCH` on the collection applies a value. Apart from its timings, the
+/// answer depends only on the request and the collection. With `Accept: application/x-ndjson`,
+/// progress lines come first.
 #[utoipa::path(post, path = "/v1/collections/{collection}/analysis", tag = "collections", params(CollectionPath),
     request_body = AnalysisRequest,
     responses((status = OK, description = "One row for each α",
@@ -20,11 +21,17 @@ pub async fn analyze_collection(
     _: Params<Nothing>,
     request: Request,
 ) -> Result<Response> {
-    let (streamed, services) = (progress::is_wanted(request.headers()), app.catalog.services.clone());
-    let (sent, _room) = body::json(request, &app.budgets.queries, &services.pools.query_files).await?;
+    let (streamed, services) =
+        (progress::is_wanted(request.headers()), app.catalog.services.clone());
+    let (sent, _room) =
+        body::json(request, &app.budgets.queries, &services.pools.query_files).await?;
     let generation = app.catalog.get(&path.collection).await?.generation();
     progress::long_call(streamed, |reporter| async move {
-        services.pools.survey.run(move || generation.analyse(&sent, &|done, total| reporter.report(done, total))).await
+        services
+            .pools
+            .analysis
+            .run(move || generation.analyse(&sent, &|done, total| reporter.report(done, total)))
+            .await
     })
     .await
 }

@@ -16,7 +16,7 @@ use super::upload::{NewItem, Target};
 use crate::collection::{Content, Metadata};
 use crate::error::{Error, Kind, Result};
 use crate::http::body::{self, Media};
-use crate::http::budget::{Budget, Reservation};
+use crate::http::budget::{BodyBudget, Reservation};
 use crate::http::chunks::Chunks;
 use crate::http::descriptor::FileForm;
 use crate::http::error::ErrorBody;
@@ -63,24 +63,35 @@ type Outcome = Result<Record, (Option<String>, Error)>;
 
 /// Store many items
 ///
-/// The body streams, with no limit on its total size. In a form each file's name is its id, unless an `id` part comes
-/// just before it, and a `metadata` part applies to the files after it. The call is not atomic: what was stored before
-/// a failure stays, and sending it again is safe. With `Accept: application/x-ndjson`, progress lines come first.
+/// The body streams, with no limit on its total size. In a form each file's name is its id, unless
+/// an `id` part comes just before it, and a `metadata` part applies to the files after it. The call
+/// is not atomic: what was stored before a failure stays, and sending it again is safe. With
+/// `Accept: application/x-ndjson`, progress lines come first.
 #[utoipa::path(post, path = "/v1/collections/{collection}/items", tag = "items", params(CollectionPath),
     request_body(content(
         (Vec<NewItem> = "application/json"), (String = "application/x-ndjson"), (FileForm = "multipart/form-data"))),
     responses((status = OK, description = "What was stored, and why the rest was not",
         content((BulkResult = "application/json"), (String = "application/x-ndjson")))))]
-pub async fn add_items(app: State, path: CollectionPath, _: Params<Nothing>, request: Request) -> Result<Response> {
+pub async fn add_items(
+    app: State,
+    path: CollectionPath,
+    _: Params<Nothing>,
+    request: Request,
+) -> Result<Response> {
     let (streamed, media) = (progress::is_wanted(request.headers()), Media::of(request.headers())?);
-    let (target, budget) = (Arc::new(Target::find(&app.catalog, path.collection).await?), &app.budgets.uploads);
+    let (target, budget) =
+        (Arc::new(Target::find(&app.catalog, path.collection).await?), &app.budgets.uploads);
     let chunks = Chunks::streamed(request)?;
     let lots = match media {
-        Media::Json | Media::Ndjson => json_lots(chunks, Splitter::new(matches!(media, Media::Ndjson)), budget),
+        Media::Json | Media::Ndjson => {
+            json_lots(chunks, Splitter::new(matches!(media, Media::Ndjson)), budget)
+        }
         Media::Multipart(boundary) => file_lots(Form::new(chunks, boundary), budget),
         Media::File => {
             let types = "application/x-ndjson, application/json or multipart/form-data";
-            return Err(Error::unsupported(format!("a bulk upload needs a `Content-Type` of {types}")));
+            return Err(Error::unsupported(format!(
+                "a bulk upload needs a `Content-Type` of {types}"
+            )));
         }
     };
     let place = app.budgets.stream(1).await?;
@@ -91,7 +102,12 @@ pub async fn add_items(app: State, path: CollectionPath, _: Params<Nothing>, req
     .await
 }
 
-async fn store(app: Arc<App>, target: Arc<Target>, lots: Lots, reporter: Arc<Reporter>) -> Result<BulkResult> {
+async fn store(
+    app: Arc<App>,
+    target: Arc<Target>,
+    lots: Lots,
+    reporter: Arc<Reporter>,
+) -> Result<BulkResult> {
     let pool = &app.catalog.services.pools.extract;
     let (sender, mut receiver) = mpsc::channel(LOTS_A_COMMIT);
     let extract = async {
@@ -127,21 +143,27 @@ async fn store(app: Arc<App>, target: Arc<Target>, lots: Lots, reporter: Arc<Rep
         }
         Ok(())
     };
-    // A broken body still lets the items before the break be stored. A failed commit stops everything.
-    let ended = tokio::try_join!(async { Ok::<_, Error>(extract.await) }, commit).and_then(|(read, ())| read);
+    // A broken body still lets the items before the break be stored. A failed commit stops
+    // everything.
+    let ended = tokio::try_join!(async { Ok::<_, Error>(extract.await) }, commit)
+        .and_then(|(read, ())| read);
     result.errors.sort_by_key(|error| error.index);
     match ended {
         Ok(()) => Ok(result),
         Err(error) if result.stored == 0 => Err(error),
-        Err(error) => {
-            Err(Error { message: format!("{error} ({} items were stored before that)", result.stored), ..error })
-        }
+        Err(error) => Err(Error {
+            message: format!("{error} ({} items were stored before that)", result.stored),
+            ..error
+        }),
     }
 }
 
 impl BulkResult {
     /// Lists the failures, and returns the records with the index and id of each.
-    fn sort_out(&mut self, outcomes: impl Iterator<Item = Outcome>) -> Result<(Vec<Label>, Vec<Record>)> {
+    fn sort_out(
+        &mut self,
+        outcomes: impl Iterator<Item = Outcome>,
+    ) -> Result<(Vec<Label>, Vec<Record>)> {
         let mut records = vec![];
         for (index, outcome) in (self.stored + self.failed..).zip(outcomes) {
             match outcome {
@@ -169,12 +191,15 @@ impl Lot {
     /// Records are about as large as their JSON, so that keeps its room until it is committed.
     fn extract(self, target: &Target, room: Reservation) -> (Vec<Outcome>, Option<Reservation>) {
         match self {
-            Self::Json(items) => {
-                (items.par_iter().with_min_len(4).map(|json| from_json(target, json)).collect(), Some(room))
-            }
+            Self::Json(items) => (
+                items.par_iter().with_min_len(4).map(|json| from_json(target, json)).collect(),
+                Some(room),
+            ),
             Self::File { id, file, metadata } => {
-                let metadata = metadata.map_or_else(|| Ok(Metadata::default()), |text| Metadata::parse(&text));
-                let record = metadata.and_then(|metadata| target.record(id.clone(), Content::File(file), metadata));
+                let metadata =
+                    metadata.map_or_else(|| Ok(Metadata::default()), |text| Metadata::parse(&text));
+                let record = metadata
+                    .and_then(|metadata| target.record(id.clone(), Content::File(file), metadata));
                 (vec![record.map_err(|error| (Some(id), error))], None)
             }
         }
@@ -187,13 +212,16 @@ fn from_json(target: &Target, json: &[u8]) -> Outcome {
         id: String,
     }
     let record = body::parse(json).and_then(|mut item: NewItem| {
-        let id = item.id.take().ok_or_else(|| Error::invalid("invalid_id", "the item has no `id`").at("id"))?;
+        let id = item
+            .id
+            .take()
+            .ok_or_else(|| Error::invalid("invalid_id", "the item has no `id`").at("id"))?;
         item.into_parts().and_then(|(content, metadata)| target.record(id, content, metadata))
     });
     record.map_err(|error| (serde_json::from_slice(json).ok().map(|only: OnlyId| only.id), error))
 }
 
-fn json_lots(chunks: Chunks, splitter: Splitter, budget: &Budget) -> Lots {
+fn json_lots(chunks: Chunks, splitter: Splitter, budget: &BodyBudget) -> Lots {
     let next = async |reading: Option<(Chunks, Splitter, Reservation)>| {
         let Some((mut chunks, mut splitter, mut room)) = reading else { return Ok(None) };
         loop {
@@ -219,27 +247,39 @@ fn json_lots(chunks: Chunks, splitter: Splitter, budget: &Budget) -> Lots {
     stream::try_unfold(Some((chunks, splitter, budget.reservation())), next).boxed()
 }
 
-fn file_lots(parts: Form, budget: &Budget) -> Lots {
-    stream::try_unfold((parts, budget.reservation(), None), async |(mut parts, mut room, mut metadata)| {
-        let lot = next_file(&mut parts, &mut room, &mut metadata).await?;
-        Ok(lot.map(|lot| ((lot, room.take()), (parts, room, metadata))))
-    })
+fn file_lots(parts: Form, budget: &BodyBudget) -> Lots {
+    stream::try_unfold(
+        (parts, budget.reservation(), None),
+        async |(mut parts, mut room, mut metadata)| {
+            let lot = next_file(&mut parts, &mut room, &mut metadata).await?;
+            Ok(lot.map(|lot| ((lot, room.take()), (parts, room, metadata))))
+        },
+    )
     .boxed()
 }
 
-async fn next_file(parts: &mut Form, room: &mut Reservation, metadata: &mut Option<String>) -> Result<Option<Lot>> {
+async fn next_file(
+    parts: &mut Form,
+    room: &mut Reservation,
+    metadata: &mut Option<String>,
+) -> Result<Option<Lot>> {
     let (mut id, mut unused) = (None, None);
-    let invalid = |name: &str, message: &str| form::invalid(format!("the part {name:?} {message}")).at(name);
+    let invalid =
+        |name: &str, message: &str| form::invalid(format!("the part {name:?} {message}")).at(name);
     while let Some(part) = parts.next_part(room).await? {
         match (part.name.as_str(), part.file_name.clone()) {
             ("metadata", _) => (*metadata, unused) = (Some(part.text()?), Some("metadata")),
             ("id", None) => (id, unused) = (Some(part.text()?), Some("id")),
             (name, file_name) => {
-                let id = id.or(file_name).ok_or_else(|| invalid(name, "has no file name to use as an id"))?;
+                let id = id
+                    .or(file_name)
+                    .ok_or_else(|| invalid(name, "has no file name to use as an id"))?;
                 parts.renew();
                 return Ok(Some(Lot::File { id, file: part.bytes, metadata: metadata.clone() }));
             }
         }
     }
-    unused.map_or(Ok(None), |name| Err(invalid(name, "applies to files after it, so it must come before them")))
+    unused.map_or(Ok(None), |name| {
+        Err(invalid(name, "applies to files after it, so it must come before them"))
+    })
 }

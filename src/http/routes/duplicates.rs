@@ -22,8 +22,8 @@ pub struct DuplicatesRequest {
 
 /// Find groups of duplicates
 ///
-/// A group is all the items connected by steps no longer than the radius, so its ends may be farther apart than that.
-/// With `Accept: application/x-ndjson`, progress lines come first.
+/// A group is all the items connected by steps no longer than the radius, so its ends may be
+/// farther apart than that. With `Accept: application/x-ndjson`, progress lines come first.
 #[utoipa::path(post, path = "/v1/collections/{collection}/duplicates", tag = "search", params(CollectionPath),
     request_body = DuplicatesRequest,
     responses((status = OK, description = "Every group of two or more",
@@ -34,14 +34,19 @@ pub async fn find_duplicates(
     _: Params<Nothing>,
     request: Request,
 ) -> Result<Response> {
-    let (streamed, services) = (progress::is_wanted(request.headers()), app.catalog.services.clone());
-    let (sent, _room) = body::json(request, &app.budgets.queries, &services.pools.query_files).await?;
+    let (streamed, services) =
+        (progress::is_wanted(request.headers()), app.catalog.services.clone());
+    let (sent, _room) =
+        body::json(request, &app.budgets.queries, &services.pools.query_files).await?;
     let DuplicatesRequest { radius, filter } = sent;
     let filter = filter.map(|filter| Filter::parse(filter.0.get())).transpose()?.flatten();
     let generation = app.catalog.get(&path.collection).await?.generation();
     progress::long_call(streamed, |reporter| async move {
-        let find = move || generation.duplicates(radius, filter.as_ref(), &|done, total| reporter.report(done, total));
-        services.pools.survey.run(find).await
+        let find = move || {
+            generation
+                .duplicates(radius, filter.as_ref(), &|done, total| reporter.report(done, total))
+        };
+        services.pools.analysis.run(find).await
     })
     .await
 }

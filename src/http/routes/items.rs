@@ -35,7 +35,12 @@ impl Item {
     /// With the descriptor if `setup` is given.
     fn new(row: Row, setup: Option<&Setup>, thumbnail: Option<String>) -> Result<Self> {
         let descriptor = setup.map(|setup| setup.descriptor(row.words)).transpose()?;
-        Ok(Self { id: row.id.into(), metadata: JsonObject::stored(row.metadata), descriptor, thumbnail })
+        Ok(Self {
+            id: row.id.into(),
+            metadata: JsonObject::stored(row.metadata),
+            descriptor,
+            thumbnail,
+        })
     }
 }
 
@@ -69,21 +74,31 @@ pub struct ItemPage {
 /// List items in id order
 #[utoipa::path(get, path = "/v1/collections/{collection}/items", tag = "items", params(CollectionPath, Paging),
     responses((status = OK, description = "One page", body = ItemPage)))]
-pub async fn list_items(app: State, path: CollectionPath, Params(paging): Params<Paging>) -> Result<Response> {
+pub async fn list_items(
+    app: State,
+    path: CollectionPath,
+    Params(paging): Params<Paging>,
+) -> Result<Response> {
     let limit = paging.limit.unwrap_or(100);
     if !(1..=MAX_PAGE).contains(&limit) {
-        return Err(Error::invalid("invalid_parameter", format!("limit must be from 1 to {MAX_PAGE}")).at("limit"));
+        return Err(Error::invalid(
+            "invalid_parameter",
+            format!("limit must be from 1 to {MAX_PAGE}"),
+        )
+        .at("limit"));
     }
     let (generation, own) = (app.catalog.get(&path.collection).await?.generation(), app.clone());
     let list = move || {
         let setup = Some(&*generation.setup).filter(|_| paging.descriptors != Some(false));
-        let (mut rows, mut items, mut size) = (generation.list(paging.after.as_deref().unwrap_or_default()), vec![], 0);
+        let (mut rows, mut items, mut size) =
+            (generation.list(paging.after.as_deref().unwrap_or_default()), vec![], 0);
         while items.len() < limit
             && size < PAGE_BYTES
             && let Some(row) = rows.next()
         {
             size += if setup.is_some() { row.size() } else { row.metadata.len() };
-            let thumbnail = row.has_thumbnail.then(|| own.access.thumbnail_url(&path.collection, row.id));
+            let thumbnail =
+                row.has_thumbnail.then(|| own.access.thumbnail_url(&path.collection, row.id));
             items.push(Item::new(row, setup, thumbnail)?);
         }
         let next = rows.next().and(items.last()).map(|last| last.id.clone());
@@ -103,10 +118,16 @@ pub struct ItemEdit {
 /// Edit an item's metadata
 #[utoipa::path(patch, path = "/v1/collections/{collection}/items/{id}", tag = "items", params(ItemPath),
     request_body = ItemEdit, responses((status = OK, description = "The item as it now is", body = Item)))]
-pub async fn edit_item(app: State, path: ItemPath, _: Params<Nothing>, request: Request) -> Result<Json<Item>> {
+pub async fn edit_item(
+    app: State,
+    path: ItemPath,
+    _: Params<Nothing>,
+    request: Request,
+) -> Result<Json<Item>> {
     let collection = app.catalog.get(&path.collection).await?;
     let (edit, _room) =
-        body::json::<ItemEdit>(request, &app.budgets.uploads, &app.catalog.services.pools.extract).await?;
+        body::json::<ItemEdit>(request, &app.budgets.uploads, &app.catalog.services.pools.extract)
+            .await?;
     let item = collection.merge_metadata(path.id, edit.metadata.get()).await?;
     Item::new((&item).into(), Some(&collection.generation().setup), None).map(Json)
 }
@@ -116,7 +137,11 @@ pub async fn edit_item(app: State, path: ItemPath, _: Params<Nothing>, request: 
     responses((status = NO_CONTENT, description = "Deleted")))]
 pub async fn delete_item(app: State, path: ItemPath, _: Params<Nothing>) -> Result<StatusCode> {
     let removed = app.catalog.get(&path.collection).await?.remove(vec![path.id.clone()]).await?;
-    if removed == 0 { Err(crate::collection::no_item(&path.id)) } else { Ok(StatusCode::NO_CONTENT) }
+    if removed == 0 {
+        Err(crate::collection::no_item(&path.id))
+    } else {
+        Ok(StatusCode::NO_CONTENT)
+    }
 }
 
 /// Either `ids` or a `filter` that is not empty.
@@ -143,16 +168,23 @@ pub async fn delete_items(
     request: Request,
 ) -> Result<Json<Deleted>> {
     let collection = app.catalog.get(&path.collection).await?;
-    let (sent, _room) = body::json(request, &app.budgets.uploads, &app.catalog.services.pools.extract).await?;
+    let (sent, _room) =
+        body::json(request, &app.budgets.uploads, &app.catalog.services.pools.extract).await?;
     let deleted = match sent {
         Deletion { ids: Some(ids), filter: None } => collection.remove(ids).await?,
         Deletion { ids: None, filter: Some(filter) } => {
-            let message = "an empty filter would delete every item; drop the collection if that is meant";
-            let filter =
-                Filter::parse(filter.0.get())?.ok_or_else(|| Error::invalid("invalid_filter", message).at("filter"))?;
+            let message =
+                "an empty filter would delete every item; drop the collection if that is meant";
+            let filter = Filter::parse(filter.0.get())?
+                .ok_or_else(|| Error::invalid("invalid_filter", message).at("filter"))?;
             collection.remove_matching(filter).await?
         }
-        _ => return Err(Error::invalid("invalid_request", "give exactly one of `ids` and `filter`")),
+        _ => {
+            return Err(Error::invalid(
+                "invalid_request",
+                "give exactly one of `ids` and `filter`",
+            ));
+        }
     };
     Ok(Json(Deleted { deleted }))
 }

@@ -22,8 +22,10 @@ use utoipa_axum::routes;
 use super::App;
 
 pub fn all(outline: OpenApi) -> OpenApiRouter<Arc<App>> {
-    let item_named_delete =
-        get(items::get_item).put(upload::put_item).patch(items::edit_item).delete(items::delete_item);
+    let item_named_delete = get(items::get_item)
+        .put(upload::put_item)
+        .patch(items::edit_item)
+        .delete(items::delete_item);
     OpenApiRouter::with_openapi(outline)
         .routes(routes!(collections::list_collections))
         .routes(routes!(
@@ -43,7 +45,11 @@ pub fn all(outline: OpenApi) -> OpenApiRouter<Arc<App>> {
         .routes(routes!(search::extract))
         .routes(routes!(analysis::analyze_collection))
         .routes(routes!(duplicates::find_duplicates))
-        .routes(routes!(transfer::write_snapshot, transfer::download_snapshot, transfer::restore_snapshot))
+        .routes(routes!(
+            transfer::write_snapshot,
+            transfer::download_snapshot,
+            transfer::restore_snapshot
+        ))
         .routes(routes!(transfer::export_items))
         .routes(routes!(probes::livez))
         .routes(routes!(probes::readyz))

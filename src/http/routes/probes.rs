@@ -29,7 +29,10 @@ pub async fn readyz(app: State) -> Result<Json<Health>> {
     if app.catalog.is_ready() {
         return Ok(livez().await);
     }
-    Err(Error::unavailable("not_ready", "this server is catching up, cannot reach its database, or is stopping"))
+    Err(Error::unavailable(
+        "not_ready",
+        "this server is catching up, cannot reach its database, or is stopping",
+    ))
 }
 
 /// Metrics for Prometheus
@@ -45,9 +48,17 @@ pub async fn metrics(app: State) -> impl IntoResponse {
         }
     };
     let pools = app.catalog.services.pools.all();
-    gauge("queue_depth", "queue", pools.iter().map(|pool| (pool.name, pool.depth() as f64)).collect());
+    gauge(
+        "queue_depth",
+        "queue",
+        pools.iter().map(|pool| (pool.name, pool.depth() as f64)).collect(),
+    );
     let budgets = [("uploads", &app.budgets.uploads), ("queries", &app.budgets.queries)];
-    gauge("admitted_bytes", "budget", budgets.map(|(name, budget)| (name, budget.used_bytes() as f64)).into());
+    gauge(
+        "admitted_bytes",
+        "budget",
+        budgets.map(|(name, budget)| (name, budget.used_bytes() as f64)).into(),
+    );
     let collections = app.catalog.known();
     let each = |value: fn(&crate::collection::Collection) -> f64| {
         collections.iter().map(|collection| (collection.name.as_str(), value(collection))).collect()
@@ -55,6 +66,10 @@ pub async fn metrics(app: State) -> impl IntoResponse {
     gauge("items", "collection", each(|collection| collection.generation().items() as f64));
     gauge("segments", "collection", each(|collection| collection.generation().segments() as f64));
     gauge("index_building", "collection", each(|collection| f64::from(!collection.is_ready())));
-    gauge("snapshot_age_seconds", "collection", each(|collection| collection.snapshot_age().as_secs_f64()));
+    gauge(
+        "snapshot_age_seconds",
+        "collection",
+        each(|collection| collection.snapshot_age().as_secs_f64()),
+    );
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text)
 }

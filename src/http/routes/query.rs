@@ -108,9 +108,21 @@ struct Stats {
 }
 
 impl Hit {
-    pub fn new(access: &Access, collection: &str, row: Row, distance: f64, orientation: Option<Orientation>) -> Self {
+    pub fn new(
+        access: &Access,
+        collection: &str,
+        row: Row,
+        distance: f64,
+        orientation: Option<Orientation>,
+    ) -> Self {
         let thumbnail = row.has_thumbnail.then(|| access.thumbnail_url(collection, row.id));
-        Self { id: row.id.into(), distance, metadata: JsonObject::stored(row.metadata), thumbnail, orientation }
+        Self {
+            id: row.id.into(),
+            distance,
+            metadata: JsonObject::stored(row.metadata),
+            thumbnail,
+            orientation,
+        }
     }
 }
 
@@ -128,15 +140,24 @@ impl Query {
         let (mut query, texts) = match sent {
             Sent::Json(query) if query_string.is_none() => return Ok(query),
             Sent::Json(query) => (query, vec![]),
-            Sent::File(file, texts) => (Self { file: Some(Base64(file)), ..Self::default() }, texts),
+            Sent::File(file, texts) => {
+                (Self { file: Some(Base64(file)), ..Self::default() }, texts)
+            }
         };
         let options: QueryOptions = params::parse(query_string.unwrap_or_default(), &texts)?;
         let filter = options.filter.map(|text| serde_json::from_str(&text)).transpose();
-        let filter = filter.map_err(|error| invalid("filter", format!("the filter is not JSON: {error}")))?;
-        let numbers =
-            |text: String| text.split(',').map(|n| n.trim().parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok();
-        let crop =
-            options.crop.map(|text| numbers(text).ok_or_else(|| invalid("crop", "expected four numbers, with commas")));
+        let filter = filter
+            .map_err(|error| invalid("filter", format!("the filter is not JSON: {error}")))?;
+        let numbers = |text: String| {
+            text.split(',')
+                .map(|n| n.trim().parse().ok())
+                .collect::<Option<Vec<_>>>()?
+                .try_into()
+                .ok()
+        };
+        let crop = options.crop.map(|text| {
+            numbers(text).ok_or_else(|| invalid("crop", "expected four numbers, with commas"))
+        });
         join("k", &mut query.k, options.k)?;
         join("radius", &mut query.radius, options.radius)?;
         join("offset", &mut query.offset, options.offset)?;
@@ -159,19 +180,30 @@ impl Query {
             Item(String),
             Palette(Vec<PaletteColor>),
         }
-        let stored = self.id.take().map(Source::Item).into_iter().chain(self.palette.take().map(Source::Palette));
+        let stored = self
+            .id
+            .take()
+            .map(Source::Item)
+            .into_iter()
+            .chain(self.palette.take().map(Source::Palette));
         let sources = self.contents().into_iter().map(Source::Content).chain(stored).collect();
         let source = exactly_one(sources, "`file`, `id` or `palette`")?;
         let by_color = matches!(source, Source::Palette(_));
         if by_color && self.aspect.is_some_and(|aspect| aspect != Aspect::Color) {
-            return Err(invalid("aspect", "a palette has only colours, so its aspect is always `color`"));
+            return Err(invalid(
+                "aspect",
+                "a palette has only colours, so its aspect is always `color`",
+            ));
         }
         let options = Options {
             k: self.k,
             radius: self.radius,
             offset: self.offset.unwrap_or(0),
             filter: self.filter.map(|filter| Filter::parse(filter.0.get())).transpose()?.flatten(),
-            group_by: self.group_by.map(|path| Path::parse(&path).map_err(|error| error.at("group_by"))).transpose()?,
+            group_by: self
+                .group_by
+                .map(|path| Path::parse(&path).map_err(|error| error.at("group_by")))
+                .transpose()?,
             strategy: self.strategy.unwrap_or_default(),
             aspect: if by_color { Aspect::Color } else { self.aspect.unwrap_or_default() },
             except: None,
@@ -180,14 +212,19 @@ impl Query {
         if role == Role::Search && options.strategy == Strategy::Scan {
             return Err(needs_admin("`strategy: scan`").at("strategy"));
         }
-        let framing =
-            Framing { crop: self.crop, orientations: self.orientations, sketch: options.aspect == Aspect::Layout };
+        let framing = Framing {
+            crop: self.crop,
+            orientations: self.orientations,
+            sketch: options.aspect == Aspect::Layout,
+        };
         if !matches!(source, Source::Content(Content::File(_))) {
             framing.refuse_without_picture()?;
         }
         let mut extract_ms = 0.0;
         let descriptors = match source {
-            Source::Item(id) => return Ok(Prepared { subject: Subject::Item(id), options, framing, extract_ms }),
+            Source::Item(id) => {
+                return Ok(Prepared { subject: Subject::Item(id), options, framing, extract_ms });
+            }
             Source::Palette(colors) => vec![palette(setup, &colors)?],
             Source::Content(Content::Descriptor(descriptor, _)) => vec![descriptor],
             Source::Content(Content::File(file)) => {
@@ -197,18 +234,26 @@ impl Query {
                 descriptors
             }
         };
-        let variants =
-            descriptors.into_iter().map(|descriptor| setup.space().pack(descriptor)).collect::<Result<_>>()?;
+        let variants = descriptors
+            .into_iter()
+            .map(|descriptor| setup.space().pack(descriptor))
+            .collect::<Result<_>>()?;
         Ok(Prepared { subject: Subject::Variants(variants), options, framing, extract_ms })
     }
 }
 
 impl Prepared {
-    pub fn answer(&self, generation: &Generation, access: &Access, collection: &str) -> Result<Answer> {
+    pub fn answer(
+        &self,
+        generation: &Generation,
+        access: &Access,
+        collection: &str,
+    ) -> Result<Answer> {
         let started = Instant::now();
         let found = generation.search(&self.subject, &self.options)?;
         let search_ms = started.elapsed().as_secs_f64() * 1e3;
-        if found.hits.iter().map(|hit| hit.row.metadata.len()).sum::<usize>() > MAX_ANSWER_METADATA {
+        if found.hits.iter().map(|hit| hit.row.metadata.len()).sum::<usize>() > MAX_ANSWER_METADATA
+        {
             let message = format!(
                 "the hits' metadata may take {} MiB; ask for fewer, and page with `offset`",
                 MAX_ANSWER_METADATA >> 20
@@ -216,12 +261,19 @@ impl Prepared {
             return Err(Error::too_large(message).at("k"));
         }
         let distance_computations = found.work.distances;
-        metrics::counter!("lookalike_distance_computations_total").increment(distance_computations as u64);
+        metrics::counter!("lookalike_distance_computations_total")
+            .increment(distance_computations as u64);
         let hits = found.hits.iter().map(|hit| {
-            let orientation = self.framing.orientations.map(|_| self.framing.each_orientation()[hit.variant]);
+            let orientation =
+                self.framing.orientations.map(|_| self.framing.each_orientation()[hit.variant]);
             Hit::new(access, collection, hit.row, hit.distance, orientation)
         });
-        let stats = Stats { items: generation.items(), distance_computations, search_ms, extract_ms: self.extract_ms };
+        let stats = Stats {
+            items: generation.items(),
+            distance_computations,
+            search_ms,
+            extract_ms: self.extract_ms,
+        };
         Ok(Answer { hits: hits.collect(), truncated: found.truncated, stats })
     }
 }
@@ -238,16 +290,27 @@ fn palette(setup: &Setup, colors: &[PaletteColor]) -> Result<Descriptor> {
         return Err(invalid("palette", format!("a palette has 1 to {MAX_COLORS} colours")));
     }
     let read = |(index, PaletteColor { color, weight }): (usize, &PaletteColor)| {
-        let digits = color.strip_prefix('#').filter(|hex| hex.len() == 6 && hex.bytes().all(|b| b.is_ascii_hexdigit()));
+        let digits = color
+            .strip_prefix('#')
+            .filter(|hex| hex.len() == 6 && hex.bytes().all(|b| b.is_ascii_hexdigit()));
         let rgb = digits.and_then(|hex| u32::from_str_radix(hex, 16).ok());
-        let [_, rgb @ ..] =
-            rgb.ok_or_else(|| invalid(&format!("palette[{index}].color"), "expected #rrggbb"))?.to_be_bytes();
-        let weight = Some(weight.unwrap_or(1.0)).filter(|weight| *weight > 0.0 && weight.is_finite());
-        Ok((rgb, weight.ok_or_else(|| invalid(&format!("palette[{index}].weight"), "a weight must be positive"))?))
+        let [_, rgb @ ..] = rgb
+            .ok_or_else(|| invalid(&format!("palette[{index}].color"), "expected #rrggbb"))?
+            .to_be_bytes();
+        let weight =
+            Some(weight.unwrap_or(1.0)).filter(|weight| *weight > 0.0 && weight.is_finite());
+        Ok((
+            rgb,
+            weight.ok_or_else(|| {
+                invalid(&format!("palette[{index}].weight"), "a weight must be positive")
+            })?,
+        ))
     };
     let colors = colors.iter().enumerate().map(read).collect::<Result<Vec<_>>>()?;
     let descriptor = setup.extractor().ok().and_then(|extractor| extractor.palette(&colors));
-    descriptor.ok_or_else(|| invalid("palette", "a palette needs a collection with the `color_texture` extractor"))
+    descriptor.ok_or_else(|| {
+        invalid("palette", "a palette needs a collection with the `color_texture` extractor")
+    })
 }
 
 fn join<T>(name: &str, in_body: &mut Option<T>, in_query_string: Option<T>) -> Result<()> {

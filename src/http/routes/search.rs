@@ -21,7 +21,8 @@ use crate::space::Descriptor;
 
 const MAX_BATCH: usize = 1000;
 const MAX_BATCH_BYTES: usize = 128 << 20;
-/// A batch takes its turn in the queue this many queries at a time, so that single searches are not held up.
+/// A batch takes its turn in the queue this many queries at a time, so that single searches are not
+/// held up.
 const TURN: usize = 8;
 
 /// Find the nearest items
@@ -39,7 +40,8 @@ pub async fn search(
     request: Request,
 ) -> Result<Response> {
     let pools = &app.catalog.services.pools;
-    let (sent, room) = body::file_or_json(request, &app.budgets.queries, &pools.query_files).await?;
+    let (sent, room) =
+        body::file_or_json(request, &app.budgets.queries, &pools.query_files).await?;
     let query = Query::new(sent, options.as_deref())?;
     let (generation, own) = (app.catalog.get(&path.collection).await?.generation(), app.clone());
     let pool = if query.has_file() { &pools.query_files } else { &pools.search };
@@ -50,7 +52,13 @@ pub async fn search(
     .await
 }
 
-fn answer(app: &App, collection: &str, generation: &Generation, role: Role, query: Query) -> Result<Answer> {
+fn answer(
+    app: &App,
+    collection: &str,
+    generation: &Generation,
+    role: Role,
+    query: Query,
+) -> Result<Answer> {
     query.prepare(&generation.setup, role)?.answer(generation, &app.access, collection)
 }
 
@@ -80,18 +88,23 @@ pub async fn search_batch(
     request: Request,
 ) -> Result<Response> {
     let pools = &app.catalog.services.pools;
-    let (Batch { queries }, _room) = body::json(request, &app.budgets.queries, &pools.query_files).await?;
+    let (Batch { queries }, _room) =
+        body::json(request, &app.budgets.queries, &pools.query_files).await?;
     if queries.len() > MAX_BATCH {
-        return Err(
-            Error::too_large(format!("a batch may have {MAX_BATCH} queries, not {}", queries.len())).at("queries")
-        );
+        return Err(Error::too_large(format!(
+            "a batch may have {MAX_BATCH} queries, not {}",
+            queries.len()
+        ))
+        .at("queries"));
     }
     let collection = app.catalog.get(&path.collection).await?;
     let generation = collection.generation();
     let pool = if queries.iter().any(Query::has_file) { &pools.query_files } else { &pools.search };
-    let turns: Vec<Vec<_>> = queries.into_iter().enumerate().chunks(TURN).into_iter().map(Iterator::collect).collect();
+    let turns: Vec<Vec<_>> =
+        queries.into_iter().enumerate().chunks(TURN).into_iter().map(Iterator::collect).collect();
     let take_turn = |turn: Vec<(usize, Query)>| {
-        let (app, collection, generation) = (Arc::clone(&app), collection.clone(), generation.clone());
+        let (app, collection, generation) =
+            (Arc::clone(&app), collection.clone(), generation.clone());
         let one = move |(index, query)| {
             answer(&app, &collection.name, &generation, role, query)
                 .map_err(|error| error.below(&format!("queries[{index}]")))
@@ -103,8 +116,10 @@ pub async fn search_batch(
     while let Some(turn) = answers.try_next().await? {
         size += turn.iter().map(Answer::size).sum::<usize>();
         if size > MAX_BATCH_BYTES {
-            let message =
-                format!("a batch's hits may take {} MiB; send fewer queries at a time", MAX_BATCH_BYTES >> 20);
+            let message = format!(
+                "a batch's hits may take {} MiB; send fewer queries at a time",
+                MAX_BATCH_BYTES >> 20
+            );
             return Err(Error::too_large(message).at("queries"));
         }
         results.extend(turn);
@@ -145,7 +160,13 @@ pub async fn compare(
         let aspect = match (a.options.aspect, b.options.aspect) {
             (Aspect::All, aspect) | (aspect, Aspect::All) => aspect,
             (a, b) if a == b => a,
-            _ => return Err(Error::invalid("invalid_query", "`a` and `b` ask for different aspects").at("b.aspect")),
+            _ => {
+                return Err(Error::invalid(
+                    "invalid_query",
+                    "`a` and `b` ask for different aspects",
+                )
+                .at("b.aspect"));
+            }
         };
         Ok(Json(Distance { distance: generation.compare(&a.subject, &b.subject, aspect)? }))
     })
@@ -172,7 +193,10 @@ pub async fn extract(
         let _room = room;
         match query.prepare(&setup, role)?.subject {
             Subject::Variants(variants) => setup.descriptor(&variants[0]).map(Json),
-            Subject::Item(_) => Err(Error::invalid("invalid_request", "send a file, or GET the stored item").at("id")),
+            Subject::Item(_) => {
+                Err(Error::invalid("invalid_request", "send a file, or GET the stored item")
+                    .at("id"))
+            }
         }
     })
     .await

@@ -28,7 +28,8 @@ const PLACES: u32 = 4;
 
 /// Write a local snapshot now
 ///
-/// The server does this by itself. A local snapshot only shortens the next start; the database is the record.
+/// The server does this by itself. A local snapshot only shortens the next start; the database is
+/// the record.
 #[utoipa::path(post, path = "/v1/collections/{collection}/snapshot", tag = "transfer", params(CollectionPath),
     responses((status = OK, description = "Written", body = CollectionInfo)))]
 pub async fn write_snapshot(app: State, path: CollectionPath) -> Result<Json<CollectionInfo>> {
@@ -42,12 +43,16 @@ pub async fn write_snapshot(app: State, path: CollectionPath) -> Result<Json<Col
 #[utoipa::path(get, path = "/v1/collections/{collection}/snapshot", tag = "transfer", params(CollectionPath),
     responses((status = OK, description = "The snapshot", body = FileBytes, content_type = "application/octet-stream")))]
 pub async fn download_snapshot(app: State, path: CollectionPath) -> Result<Response> {
-    let (collection, place) = (app.catalog.get(&path.collection).await?, app.budgets.stream(PLACES).await?);
+    let (collection, place) =
+        (app.catalog.get(&path.collection).await?, app.budgets.stream(PLACES).await?);
     let file = collection.archive().await?;
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
         (header::CONTENT_LENGTH, file.metadata()?.len().to_string()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{}.snapshot\"", path.collection)),
+        (
+            header::CONTENT_DISPOSITION,
+            format!("attachment; filename=\"{}.snapshot\"", path.collection),
+        ),
     ];
     let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 20);
     Ok((headers, download(chunks.err_into(), place)).into_response())
@@ -82,7 +87,9 @@ pub async fn restore_snapshot(
 ) -> Result<(StatusCode, Json<CollectionInfo>)> {
     let (chunks, place) = (Chunks::streamed(request)?, app.budgets.stream(PLACES).await?);
     let chunks = stream::try_unfold(chunks, async |mut chunks| {
-        Ok::<_, std::io::Error>(chunks.next().await.map_err(std::io::Error::other)?.map(|chunk| (chunk, chunks)))
+        Ok::<_, std::io::Error>(
+            chunks.next().await.map_err(std::io::Error::other)?.map(|chunk| (chunk, chunks)),
+        )
     });
     let archive = SyncIoBridge::new(StreamReader::new(Box::pin(chunks)));
     // As a task it outlives a client that leaves, and discards what it has staged.
@@ -91,7 +98,9 @@ pub async fn restore_snapshot(
         let new = app.catalog.restore(&path.collection, archive).await?;
         Ok((created_if(new), Json((&*app.catalog.get(&path.collection).await?).into())))
     };
-    tokio::spawn(restore.in_current_span()).await.map_err(|error| Error::internal(error.to_string()))?
+    tokio::spawn(restore.in_current_span())
+        .await
+        .map_err(|error| Error::internal(error.to_string()))?
 }
 
 #[derive(Serialize)]
@@ -106,28 +115,39 @@ struct Exported {
 
 /// Export every item
 ///
-/// One line for each item, in id order, as a bulk upload takes them. Writes made meanwhile may or may not be included.
+/// One line for each item, in id order, as a bulk upload takes them. Writes made meanwhile may or
+/// may not be included.
 #[utoipa::path(get, path = "/v1/collections/{collection}/export", tag = "transfer", params(CollectionPath),
     responses((status = OK, description = "The items", body = String, content_type = "application/x-ndjson")))]
 pub async fn export_items(app: State, path: CollectionPath) -> Result<Response> {
-    let (collection, services) = (app.catalog.get(&path.collection).await?, app.catalog.services.clone());
+    let (collection, services) =
+        (app.catalog.get(&path.collection).await?, app.catalog.services.clone());
     let place = app.budgets.stream(PLACES).await?;
     let next = move |after: String| {
         let (collection, services) = (collection.clone(), services.clone());
         async move {
             let records = services.store.records_after(collection.uuid, &after).await?;
-            let Some(last) = records.last().map(|record| record.item.id.clone()) else { return Ok(None) };
+            let Some(last) = records.last().map(|record| record.item.id.clone()) else {
+                return Ok(None);
+            };
             let write = move || lines(&collection.generation().setup, records);
             services.pools.extract.run(write).await.map(|lines| Some((lines, last)))
         }
     };
-    Ok(([(header::CONTENT_TYPE, NDJSON)], download(stream::try_unfold(String::new(), next), place)).into_response())
+    Ok(([(header::CONTENT_TYPE, NDJSON)], download(stream::try_unfold(String::new(), next), place))
+        .into_response())
 }
 
 fn lines(setup: &Setup, records: Vec<Record>) -> Result<Vec<u8>> {
     let line = |Record { item, thumbnail }| {
-        let (descriptor, metadata) = (setup.descriptor(&item.words)?, JsonObject::stored(&item.metadata));
-        Ok(progress::line(&Exported { id: item.id, descriptor, metadata, thumbnail: thumbnail.map(Base64) }))
+        let (descriptor, metadata) =
+            (setup.descriptor(&item.words)?, JsonObject::stored(&item.metadata));
+        Ok(progress::line(&Exported {
+            id: item.id,
+            descriptor,
+            metadata,
+            thumbnail: thumbnail.map(Base64),
+        }))
     };
     Ok(records.into_iter().map(line).collect::<Result<Vec<_>>>()?.concat())
 }

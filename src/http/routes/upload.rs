@@ -16,7 +16,9 @@ use crate::error::{Error, Kind, Result};
 use crate::http::State;
 use crate::http::body::{self, Sent};
 use crate::http::budget;
-use crate::http::descriptor::{Base64, FileBytes, FileForm, JsonObject, exactly_one, with_descriptor};
+use crate::http::descriptor::{
+    Base64, FileBytes, FileForm, JsonObject, exactly_one, with_descriptor,
+};
 use crate::http::error::ErrorBody;
 use crate::http::params::{self, ItemPath};
 use crate::store::Record;
@@ -43,14 +45,16 @@ impl NewItem {
             }
             (file, None) => file,
             (_, Some(_)) => {
-                return Err(Error::invalid("invalid_request", "a file makes its own thumbnail").at("thumbnail"));
+                return Err(Error::invalid("invalid_request", "a file makes its own thumbnail")
+                    .at("thumbnail"));
             }
         };
         Ok((content, JsonObject::metadata(self.metadata)?))
     }
 }
 
-/// Where an upload goes. A missing collection is created only once there is a picture to store in it.
+/// Where an upload goes. A missing collection is created only once there is a picture to store in
+/// it.
 pub struct Target {
     name: String,
     existing: Option<Arc<Collection>>,
@@ -63,7 +67,10 @@ impl Target {
         let existing = catalog.find(&name).await?;
         let setup = match &existing {
             Some(collection) => collection.generation().setup.clone(),
-            None => Arc::new(Setup::new(Settings::requested(serde_json::json!({}))?, &catalog.services.models)?),
+            None => Arc::new(Setup::new(
+                Settings::requested(serde_json::json!({}))?,
+                &catalog.services.models,
+            )?),
         };
         Ok(Self { name, existing, setup, created: Default::default() })
     }
@@ -98,7 +105,8 @@ impl Target {
 pub struct PutOptions {
     /// A JSON object, for a body that is a file.
     metadata: Option<String>,
-    /// Refuse with 409 when another item lies within this distance. Of several copies sent at once, one is stored.
+    /// Refuse with 409 when another item lies within this distance. Of several copies sent at once,
+    /// one is stored.
     unless_within: Option<f64>,
 }
 
@@ -129,7 +137,12 @@ pub struct Refusal {
         (status = OK, description = "Replaced", body = Stored),
         (status = CONFLICT, description = "Another item lies within `unless_within`", body = Refusal),
     ))]
-pub async fn put_item(app: State, path: ItemPath, RawQuery(query): RawQuery, request: Request) -> Result<Response> {
+pub async fn put_item(
+    app: State,
+    path: ItemPath,
+    RawQuery(query): RawQuery,
+    request: Request,
+) -> Result<Response> {
     let (pool, query) = (&app.catalog.services.pools.extract, query.unwrap_or_default());
     if pool.depth() >= LONGEST_QUEUE + 64 * pool.threads() {
         return Err(budget::busy());
@@ -137,25 +150,35 @@ pub async fn put_item(app: State, path: ItemPath, RawQuery(query): RawQuery, req
     let (sent, room) = body::file_or_json::<NewItem>(request, &app.budgets.uploads, pool).await?;
     let (mut item, texts) = match sent {
         Sent::Json(item) => (item, vec![]),
-        Sent::File(file, texts) => (NewItem { file: Some(Base64(file)), ..NewItem::default() }, texts),
+        Sent::File(file, texts) => {
+            (NewItem { file: Some(Base64(file)), ..NewItem::default() }, texts)
+        }
     };
     let options: PutOptions = params::parse(&query, &texts)?;
     crate::collection::check_radius("unless_within", options.unless_within)?;
     if item.id.take().is_some_and(|id| id != path.id) {
-        return Err(Error::invalid("invalid_id", "the id in the body differs from the one in the path").at("id"));
+        return Err(Error::invalid(
+            "invalid_id",
+            "the id in the body differs from the one in the path",
+        )
+        .at("id"));
     }
     if item.metadata.is_some() && options.metadata.is_some() {
-        return Err(
-            Error::invalid("invalid_metadata", "metadata is in both the body and the query string").at("metadata")
-        );
+        return Err(Error::invalid(
+            "invalid_metadata",
+            "metadata is in both the body and the query string",
+        )
+        .at("metadata"));
     }
     let (content, metadata) = item.into_parts()?;
     let metadata = options.metadata.map_or(Ok(metadata), |text| Metadata::parse(&text))?;
     let (target, id) = (Target::find(&app.catalog, path.collection).await?, path.id.clone());
-    let (record, target, _room) = pool.run(move || Ok((target.record(id, content, metadata)?, target, room))).await?;
+    let (record, target, _room) =
+        pool.run(move || Ok((target.record(id, content, metadata)?, target, room))).await?;
 
     let collection = target.collection(&app.catalog).await?;
-    let thumbnail = record.item.has_thumbnail.then(|| app.access.thumbnail_url(&collection.name, &path.id));
+    let thumbnail =
+        record.item.has_thumbnail.then(|| app.access.thumbnail_url(&collection.name, &path.id));
     let outcome = match options.unless_within {
         None => Ok(collection.put(vec![record]).await?.remove(0)?),
         Some(radius) => collection.put_unless_within(record, radius).await?,
@@ -163,7 +186,8 @@ pub async fn put_item(app: State, path: ItemPath, RawQuery(query): RawQuery, req
     Ok(match outcome {
         Ok(new) => (created_if(new), Json(Stored { id: path.id, thumbnail })).into_response(),
         Err((twin, distance)) => {
-            let message = format!("the item {:?} lies at {distance}, within `unless_within`", twin.id);
+            let message =
+                format!("the item {:?} lies at {distance}, within `unless_within`", twin.id);
             let error = Error::new(Kind::Conflict, "duplicate", message).into();
             let hit = Hit::new(&app.access, &collection.name, (&twin).into(), distance, None);
             (StatusCode::CONFLICT, Json(Refusal { error, r#match: Some(hit) })).into_response()

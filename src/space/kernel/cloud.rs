@@ -3,7 +3,7 @@
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
 pub const LANES: usize = 8;
-pub type Tile = [f64; LANES];
+pub type Lanes = [f64; LANES];
 
 /// Packed points: one run of `count` values for each axis. Axes beyond those stored are zero.
 #[derive(Clone, Copy)]
@@ -17,33 +17,40 @@ impl<'a> Points<'a> {
     /// The scaled coordinates of one point.
     #[inline(always)]
     pub fn point(self, index: usize) -> impl Iterator<Item = f64> + use<'a> {
-        let value = move |axis: usize| self.axes.get(axis * self.count + index).copied().map_or(0.0, f64::from);
+        let value = move |axis: usize| {
+            self.axes.get(axis * self.count + index).copied().map_or(0.0, f64::from)
+        };
         self.scales.iter().enumerate().map(move |(axis, scale)| value(axis) * scale)
     }
 
     /// The scaled values along one stored axis.
     pub fn axis(self, axis: usize) -> impl Iterator<Item = f64> + use<'a> {
-        self.axes[axis * self.count..][..self.count].iter().map(move |&value| f64::from(value) * self.scales[axis])
+        self.axes[axis * self.count..][..self.count]
+            .iter()
+            .map(move |&value| f64::from(value) * self.scales[axis])
     }
 
     /// The least and the greatest value along one stored axis.
     pub fn extent(self, axis: usize) -> [f64; 2] {
-        self.axis(axis).fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], x| [low.min(x), high.max(x)])
+        self.axis(axis)
+            .fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], x| [low.min(x), high.max(x)])
     }
 }
 
-/// Points in groups of `LANES`, with a tile for each axis. At least one spare lane repeats the last point.
+/// Points in groups of `LANES`, with a tile for each axis. At least one spare lane repeats the last
+/// point.
 pub struct Cloud {
     level: Level,
     dims: usize,
-    tiles: Vec<Tile>,
+    tiles: Vec<Lanes>,
     point: Vec<f64>,
-    nearest: Vec<Tile>,
+    nearest: Vec<Lanes>,
 }
 
 impl Cloud {
     pub fn new(level: Level, points: Points) -> Self {
-        let mut cloud = Self { level, dims: 0, tiles: Vec::new(), point: Vec::new(), nearest: Vec::new() };
+        let mut cloud =
+            Self { level, dims: 0, tiles: Vec::new(), point: Vec::new(), nearest: Vec::new() };
         cloud.refill(points);
         cloud
     }
@@ -69,7 +76,7 @@ impl Cloud {
     }
 
     /// Writes a row of distances to the cloud for each of `points`, and returns the greatest.
-    pub fn distances(&mut self, points: Points, rows: &mut Vec<Tile>) -> f64 {
+    pub fn distances(&mut self, points: Points, rows: &mut Vec<Lanes>) -> f64 {
         let groups = self.groups();
         rows.resize(points.count * groups, [0.0; LANES]);
         dispatch!(self.level, simd => {
@@ -109,9 +116,16 @@ impl Cloud {
         })
     }
 
-    /// Sets a bit in `marks` for each point of the cloud whose squared distance to one point is at most `reach`.
-    /// Each mark covers one group, from `first_group` on.
-    pub fn mark_near(&mut self, points: Points, index: usize, reach: f64, first_group: usize, marks: &mut [u8]) {
+    /// Sets a bit in `marks` for each point of the cloud whose squared distance to one point is at
+    /// most `reach`. Each mark covers one group, from `first_group` on.
+    pub fn mark_near(
+        &mut self,
+        points: Points,
+        index: usize,
+        reach: f64,
+        first_group: usize,
+        marks: &mut [u8],
+    ) {
         self.load(points, index);
         dispatch!(self.level, simd => {
             let tiles = &self.tiles[first_group * self.dims..];
@@ -129,7 +143,7 @@ impl Cloud {
 }
 
 #[inline(always)]
-fn mark<S: Simd>(simd: S, mut tiles: &[Tile], point: &[f64], reach: f64, marks: &mut [u8]) {
+fn mark<S: Simd>(simd: S, mut tiles: &[Lanes], point: &[f64], reach: f64, marks: &mut [u8]) {
     for mark in marks {
         *mark = squares(simd, &tiles[..point.len()], point).simd_le(reach).to_bitmask() as u8;
         tiles = &tiles[point.len()..];
@@ -137,7 +151,7 @@ fn mark<S: Simd>(simd: S, mut tiles: &[Tile], point: &[f64], reach: f64, marks: 
 }
 
 #[inline(always)]
-fn squares<S: Simd>(simd: S, tiles: &[Tile], point: &[f64]) -> f64x8<S> {
+fn squares<S: Simd>(simd: S, tiles: &[Lanes], point: &[f64]) -> f64x8<S> {
     let mut sum = f64x8::splat(simd, 0.0);
     for (tile, &value) in tiles.iter().zip(point) {
         let gap = f64x8::load_array_ref(simd, tile) - value;

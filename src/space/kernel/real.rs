@@ -1,4 +1,5 @@
-//! What differs between the 32-bit arithmetic that rules items out and the 64-bit arithmetic that decides.
+//! What differs between the 32-bit arithmetic that rules items out and the 64-bit arithmetic that
+//! decides.
 
 use fearless_simd::prelude::*;
 
@@ -6,7 +7,8 @@ pub trait Real: SimdFloatElement + From<f32> + Into<f64> + 'static {
     /// Whether results must have the same bits on every CPU.
     const REPRODUCIBLE: bool;
     const MANTISSA_BITS: u32;
-    /// `exp2` gives 2 to this power for anything lower, which keeps clear of slow subnormal numbers.
+    /// `exp2` gives 2 to this power for anything lower, which keeps clear of slow subnormal
+    /// numbers.
     const LOWEST_EXPONENT: f64;
     /// A Chebyshev fit of 2ˣ on [−½, ½], of even degree, highest power first.
     const EXP2: &'static [Self];
@@ -93,7 +95,10 @@ mod tests {
                     (exp2(simd, f32x4::splat(simd, x))[0], exp2(simd, f64x2::splat(simd, x.into()))[0])
                 });
                 let truth = f64::from(x).exp2();
-                assert!((f64::from(rough) / truth - 1.0).abs() < ROUGH_EXP2_ERROR, "2^{x} gave {rough}");
+                assert!(
+                    (f64::from(rough) / truth - 1.0).abs() < ROUGH_EXP2_ERROR,
+                    "2^{x} gave {rough}"
+                );
                 assert!((precise / truth - 1.0).abs() < 1e-15, "2^{x} gave {precise}");
             }
         }

@@ -24,8 +24,8 @@ pub struct Axis<T> {
     pub gain: T,
 }
 
-/// A signature staged in tiles of one vector's width. A tile has a row for each axis, then a row of −‖centroid‖²/2,
-/// then a row of weights. Spare lanes repeat a centroid with no weight.
+/// A signature staged in tiles of one vector's width. A tile has a row for each axis, then a row of
+/// −‖centroid‖²/2, then a row of weights. Spare lanes repeat a centroid with no weight.
 #[derive(Default)]
 pub struct Tiles<T> {
     values: Vec<T>,
@@ -66,9 +66,21 @@ pub struct Kernel {
 
 impl Kernel {
     /// Σᵢⱼ wᵢ wⱼ f(aᵢ, bⱼ) in 32-bit floats. `staged` is left holding `b`.
-    pub fn rough_sum(self, axes: &[Axis<f32>], a: &Tiles<f32>, b: Weighted, staged: &mut Tiles<f32>) -> f32 {
+    pub fn rough_sum(
+        self,
+        axes: &[Axis<f32>],
+        a: &Tiles<f32>,
+        b: Weighted,
+        staged: &mut Tiles<f32>,
+    ) -> f32 {
         #[inline(always)]
-        fn native<S: Simd>(simd: S, function: Function, dims: usize, a: &Tiles<f32>, b: &Tiles<f32>) -> f32 {
+        fn native<S: Simd>(
+            simd: S,
+            function: Function,
+            dims: usize,
+            a: &Tiles<f32>,
+            b: &Tiles<f32>,
+        ) -> f32 {
             sweep::<S, f32, S::f32s, 8>(simd, function, dims, a, b, None)
         }
         dispatch!(self.level, simd => {
@@ -77,9 +89,15 @@ impl Kernel {
         })
     }
 
-    /// Σᵢⱼ wᵢ wⱼ f(aᵢ, bⱼ) in 64-bit floats, and into `each` the sum for each i. The vector widths are fixed, so that
-    /// every CPU adds in the same order.
-    pub fn precise_sum(self, axes: &[Axis<f64>], a: &Tiles<f64>, b: Weighted, each: Option<&mut [f64]>) -> f64 {
+    /// Σᵢⱼ wᵢ wⱼ f(aᵢ, bⱼ) in 64-bit floats, and into `each` the sum for each i. The vector widths
+    /// are fixed, so that every CPU adds in the same order.
+    pub fn precise_sum(
+        self,
+        axes: &[Axis<f64>],
+        a: &Tiles<f64>,
+        b: Weighted,
+        each: Option<&mut [f64]>,
+    ) -> f64 {
         let mut staged = Tiles::default();
         dispatch!(self.level, simd => {
             stage::<_, f64, f64x4<_>>(simd, axes, b, &mut staged);
@@ -123,7 +141,11 @@ fn stage<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(
 }
 
 #[inline(always)]
-fn load<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(simd: S, values: &[f32], start: usize) -> V {
+fn load<S: Simd, T: Real, V: SimdFloat<S, Element = T>>(
+    simd: S,
+    values: &[f32],
+    start: usize,
+) -> V {
     match values.get(start..start + V::LEN) {
         Some(whole) => V::from_fn(simd, |lane| whole[lane].into()),
         None => V::from_fn(simd, |lane| values[lane.min(values.len() - 1)].into()),
@@ -139,10 +161,13 @@ fn sweep<S: Simd, T: Real, V: SimdFloat<S, Element = T>, const N: usize>(
     b: &Tiles<T>,
     each: Option<&mut [T]>,
 ) -> T {
-    // Each arm gets a loop of its own. A choice inside the loop would push its values out of the registers.
+    // Each arm gets a loop of its own. A choice inside the loop would push its values out of the
+    // registers.
     match function {
         Function::Gaussian => pairs::<S, T, V, N>(simd, Function::Gaussian, dims, a, b, each),
-        Function::Heuristic(alpha) => pairs::<S, T, V, N>(simd, Function::Heuristic(alpha), dims, a, b, each),
+        Function::Heuristic(alpha) => {
+            pairs::<S, T, V, N>(simd, Function::Heuristic(alpha), dims, a, b, each)
+        }
         Function::Minus => pairs::<S, T, V, N>(simd, Function::Minus, dims, a, b, each),
     }
 }
@@ -157,13 +182,15 @@ fn pairs<S: Simd, T: Real, V: SimdFloat<S, Element = T>, const N: usize>(
     b: &Tiles<T>,
     mut each: Option<&mut [T]>,
 ) -> T {
-    // As a dot product the Gaussian's exponent takes half the instructions, at the price of some cancellation.
+    // As a dot product the Gaussian's exponent takes half the instructions, at the price of some
+    // cancellation.
     let by_dot = !T::REPRODUCIBLE && matches!(function, Function::Gaussian);
     let zero = V::splat(simd, T::default());
     let mut total = zero;
     for (number, tile) in a.values.chunks_exact((dims + 2) * V::LEN).enumerate() {
         let (rows, rest) = tile.split_at(dims * V::LEN);
-        let (bias, weights) = (V::from_slice(simd, &rest[..V::LEN]), V::from_slice(simd, &rest[V::LEN..]));
+        let (bias, weights) =
+            (V::from_slice(simd, &rest[..V::LEN]), V::from_slice(simd, &rest[V::LEN..]));
         let mut sums = [zero; 2];
         for others in b.values.as_chunks::<N>().0.chunks_exact(dims + 2) {
             let (other_rows, [other_bias, other_weights]) =
@@ -177,13 +204,19 @@ fn pairs<S: Simd, T: Real, V: SimdFloat<S, Element = T>, const N: usize>(
             for (row, other_row) in rows.chunks_exact(V::LEN).zip(other_rows) {
                 let row = V::from_slice(simd, row);
                 for (value, &other) in values.iter_mut().zip(other_row) {
-                    let (left, right) = if by_dot { (row, V::splat(simd, other)) } else { (row - other, row - other) };
+                    let (left, right) = if by_dot {
+                        (row, V::splat(simd, other))
+                    } else {
+                        (row - other, row - other)
+                    };
                     *value = mul_add(left, right, *value);
                 }
             }
             for at in 0..N {
                 let similarity = match function {
-                    Function::Gaussian => exp2(simd, if by_dot { values[at] } else { values[at] * T::from(-0.5f32) }),
+                    Function::Gaussian => {
+                        exp2(simd, if by_dot { values[at] } else { values[at] * T::from(-0.5f32) })
+                    }
                     Function::Heuristic(alpha) => (values[at].sqrt() + T::nearest(alpha)).recip(),
                     Function::Minus => -values[at].sqrt(),
                 };

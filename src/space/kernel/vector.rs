@@ -1,4 +1,5 @@
-//! Sums over the coordinates of two vectors. The order of additions is fixed, so the bits are the same on every CPU.
+//! Sums over the coordinates of two vectors. The order of additions is fixed, so the bits are the
+//! same on every CPU.
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
@@ -14,12 +15,16 @@ pub fn dot(level: Level, a: &[f64], b: &[impl Coordinate]) -> f64 {
 
 /// Σ (a − b)²
 pub fn squares(level: Level, a: &[f64], b: &[impl Coordinate]) -> f64 {
-    total(dispatch!(level, simd => fold(simd, a, b, #[inline(always)] |sum, a, b| sum + (a - b) * (a - b))))
+    total(
+        dispatch!(level, simd => fold(simd, a, b, #[inline(always)] |sum, a, b| sum + (a - b) * (a - b))),
+    )
 }
 
 /// Σ |a − b|
 pub fn gaps(level: Level, a: &[f64], b: &[f32]) -> f64 {
-    total(dispatch!(level, simd => fold(simd, a, b, #[inline(always)] |sum, a, b| sum + (a - b).abs())))
+    total(
+        dispatch!(level, simd => fold(simd, a, b, #[inline(always)] |sum, a, b| sum + (a - b).abs())),
+    )
 }
 
 /// Σ |a − b|ᵖ
@@ -60,7 +65,11 @@ fn fold<S: Simd, T: Coordinate>(
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let mut lanes = f64x8::splat(simd, 0.0);
     for (a, b) in a.iter().zip(b) {
-        lanes = step(lanes, f64x8::load_array_ref(simd, a), f64x8::from_fn(simd, |lane| b[lane].into()));
+        lanes = step(
+            lanes,
+            f64x8::load_array_ref(simd, a),
+            f64x8::from_fn(simd, |lane| b[lane].into()),
+        );
     }
     if !a_rest.is_empty() {
         lanes = step(lanes, padded(simd, a_rest), padded(simd, b_rest));

@@ -1,5 +1,6 @@
-//! The table of dynamic time warping, filled one antidiagonal at a time because its cells are independent.
-//! Each cell is the same sum in any order of filling, so the bits are the same on every CPU.
+//! The table of dynamic time warping, filled one antidiagonal at a time because its cells are
+//! independent. Each cell is the same sum in any order of filling, so the bits are the same on
+//! every CPU.
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
@@ -20,7 +21,8 @@ impl Runs {
         self.steps = steps;
         self.values.clear();
         self.values.resize(width * (steps + LANES), 0.0);
-        for (run, axis) in self.values.chunks_exact_mut(steps + LANES).zip(axes.chunks_exact(steps)) {
+        for (run, axis) in self.values.chunks_exact_mut(steps + LANES).zip(axes.chunks_exact(steps))
+        {
             run.iter_mut().zip(axis).for_each(|(slot, &value)| *slot = value.into());
             if reversed {
                 run[..steps].reverse();
@@ -60,7 +62,8 @@ impl Warp<'_> {
         }
     }
 
-    /// Row r of a diagonal is at r + 1, between infinite cells that stand for everything outside `start..end`.
+    /// Row r of a diagonal is at r + 1, between infinite cells that stand for everything outside
+    /// `start..end`.
     #[inline(always)]
     fn fill<S: Simd>(self, simd: S, width: usize, scratch: &mut [f64]) -> Option<f64> {
         let (rows, columns) = (self.rows.steps, self.reversed_columns.steps);
@@ -76,12 +79,14 @@ impl Warp<'_> {
             while row < end {
                 let mut cost = f64x8::splat(simd, 0.0);
                 for axis in 0..width {
-                    let column = self.reversed_columns.load(simd, axis, columns - 1 + row - diagonal);
+                    let column =
+                        self.reversed_columns.load(simd, axis, columns - 1 + row - diagonal);
                     let gap = self.rows.load(simd, axis, row) - column;
                     cost = if axis == 0 { gap * gap } else { cost + gap * gap };
                 }
                 let near = &last[row..][..LANES + 1];
-                let (above, left) = (f64x8::from_slice(simd, &near[..LANES]), f64x8::from_slice(simd, &near[1..]));
+                let (above, left) =
+                    (f64x8::from_slice(simd, &near[..LANES]), f64x8::from_slice(simd, &near[1..]));
                 let best = f64x8::from_slice(simd, &before[row..][..LANES]).min(above).min(left);
                 (cost + best).store_slice(&mut current[row + 1..][..LANES]);
                 row += LANES;
@@ -90,10 +95,11 @@ impl Warp<'_> {
             current[end + 1] = f64::INFINITY;
             (current, last, before) = (before, current, last);
             if diagonal % TRIM_EVERY == TRIM_EVERY - 1 && diagonal + 2 < rows + columns {
-                // Whether a cell of this row on the next diagonal can follow one that still matters. Allowances
-                // rise with the row, so this row's covers the row above too.
+                // Whether a cell of this row on the next diagonal can follow one that still
+                // matters. Allowances rise with the row, so this row's covers the row above too.
                 let open = |row: usize| {
-                    last[row].min(last[(row + 1).min(end + 1)]).min(before[row]) <= self.allowances[row.min(rows - 1)]
+                    last[row].min(last[(row + 1).min(end + 1)]).min(before[row])
+                        <= self.allowances[row.min(rows - 1)]
                 };
                 let first = (start..=end).find(|&row| open(row))?;
                 (start, end) = (first, (first..=end).rfind(|&row| open(row))?);
@@ -103,7 +109,8 @@ impl Warp<'_> {
     }
 }
 
-/// Adds to each step's sum the squared distance from its value to the interval from `low` to `high`.
+/// Adds to each step's sum the squared distance from its value to the interval from `low` to
+/// `high`.
 pub fn add_excess(level: Level, values: &[f32], [low, high]: [&[f32]; 2], sums: &mut [f64]) {
     dispatch!(level, _simd => {
         for (((sum, &value), &low), &high) in sums.iter_mut().zip(values).zip(low).zip(high) {

@@ -1,5 +1,5 @@
 //! The Signature Quadratic Form Distance of Beecks et al.: d² = ⟨q,q⟩ + ⟨o,o⟩ − 2⟨q,o⟩, where
-//! ⟨q,o⟩ = Σᵢⱼ wᵢ wⱼ f(rᵢ, rⱼ). An item's note is its ⟨o,o⟩ and its total weight.
+//! ⟨q,o⟩ = Σᵢⱼ wᵢ wⱼ f(rᵢ, rⱼ). Precomputed for an item are its ⟨o,o⟩ and its total weight.
 
 mod pivots;
 mod settings;
@@ -10,9 +10,11 @@ use fearless_simd::Level;
 
 pub use self::settings::{Similarity, SqfdSettings};
 use super::kernel::real::ROUGH_EXP2_ERROR;
-use super::kernel::similarity::{Axis, Function, Kernel, Tiles, Weighted, precise_stage, rough_stage};
+use super::kernel::similarity::{
+    Axis, Function, Kernel, Tiles, Weighted, precise_stage, rough_stage,
+};
 use super::signature::{self, PackedSignature};
-use super::{Descriptor, Geometry, Interval, Noted, Probe, Space};
+use super::{Descriptor, Geometry, Interval, Operand, Probe, Space};
 use crate::error::Result;
 
 /// The relative error of one 32-bit operation.
@@ -31,58 +33,74 @@ impl Sqfd {
     /// `settings` must be complete.
     pub fn new(settings: &SqfdSettings, level: Level) -> Self {
         let (function, gain) = match settings.similarity {
-            Similarity::Gaussian => (Function::Gaussian, (2.0 * settings.alpha * std::f64::consts::LOG2_E).sqrt()),
+            Similarity::Gaussian => {
+                (Function::Gaussian, (2.0 * settings.alpha * std::f64::consts::LOG2_E).sqrt())
+            }
             Similarity::Heuristic => (Function::Heuristic(settings.alpha), 1.0),
             Similarity::Minus => (Function::Minus, 1.0),
         };
         let scales = settings.scales.iter().enumerate().filter(|(_, scale)| **scale > 0.0);
-        let axes = scales.map(|(index, scale)| Axis { index, centre: 0.0, gain: scale * gain }).collect();
-        Self { dims: settings.dims, normalize: settings.normalize, kernel: Kernel { level, function }, axes }
+        let axes =
+            scales.map(|(index, scale)| Axis { index, centre: 0.0, gain: scale * gain }).collect();
+        Self {
+            dims: settings.dims,
+            normalize: settings.normalize,
+            kernel: Kernel { level, function },
+            axes,
+        }
     }
 
     /// The signature with weights that sum to 1.
-    fn unit<'a>(&self, item: Noted<'a>) -> Weighted<'a> {
-        (PackedSignature::new(item.words, self.dims), 1.0 / item.note[1])
+    fn unit<'a>(&self, item: Operand<'a>) -> Weighted<'a> {
+        (PackedSignature::new(item.words, self.dims), 1.0 / item.precomputed[1])
     }
 
     /// What products of `unit` signatures must be multiplied by.
-    fn mass(&self, item: Noted) -> f64 {
-        if self.normalize { 1.0 } else { item.note[1] }
+    fn mass(&self, item: Operand) -> f64 {
+        if self.normalize { 1.0 } else { item.precomputed[1] }
     }
 
-    fn product(&self, a: Noted, b: Noted) -> f64 {
+    fn product(&self, a: Operand, b: Operand) -> f64 {
         // A fixed order makes the distance symmetric to the last bit.
         let (a, b) = if a.words <= b.words { (a, b) } else { (b, a) };
         let staged = precise_stage(self.kernel.level, &self.axes, self.unit(a));
-        self.kernel.precise_sum(&self.axes, &staged, self.unit(b), None) * self.mass(a) * self.mass(b)
+        self.kernel.precise_sum(&self.axes, &staged, self.unit(b), None)
+            * self.mass(a)
+            * self.mass(b)
     }
 
     /// 32-bit axes centred on a signature, which keeps the kernel's cancellation small.
     fn rough_axes(&self, around: PackedSignature) -> Vec<Axis<f32>> {
         let centred = |axis: &Axis<f64>| {
             let values = &around.axes[axis.index * around.count()..][..around.count()];
-            let centre = values.iter().map(|&value| f64::from(value)).sum::<f64>() / values.len() as f64;
+            let centre =
+                values.iter().map(|&value| f64::from(value)).sum::<f64>() / values.len() as f64;
             Axis { index: axis.index, centre: centre as f32, gain: axis.gain as f32 }
         };
         self.axes.iter().map(centred).collect()
     }
 
-    /// Whether weights and gains are clear of the ends of the 32-bit range, as `rough_error` assumes.
-    fn suits_rough(&self, item: Noted) -> bool {
-        (1e-30..1e30).contains(&item.note[1]) && self.axes.iter().all(|axis| axis.gain > 1e-30)
+    /// Whether weights and gains are clear of the ends of the 32-bit range, as `rough_error`
+    /// assumes.
+    fn suits_rough(&self, item: Operand) -> bool {
+        (1e-30..1e30).contains(&item.precomputed[1])
+            && self.axes.iter().all(|axis| axis.gain > 1e-30)
     }
 
-    /// Bounds the error of a rough sum over unit signatures by `relative × |sum| + absolute`. `reach` is the two
-    /// reaches added, and `additions` the longest chain of additions. All terms share a sign, so relative errors
-    /// do not grow in the sum.
+    /// Bounds the error of a rough sum over unit signatures by `relative × |sum| + absolute`.
+    /// `reach` is the two reaches added, and `additions` the longest chain of additions. All terms
+    /// share a sign, so relative errors do not grow in the sum.
     fn rough_error(&self, reach: f64, additions: usize) -> Option<(f64, f64)> {
         let dims = self.axes.len() as f64;
         // Staging rounds each coordinate three times.
         let shift = 3.0 * ROUNDING * reach + 1e-18;
         let root = (dims / 2.0 + 4.0) * ROUNDING;
         let (relative, absolute) = match self.kernel.function {
-            // The exponent is off by at most (2 dims + 9) roundings of reach²/2, and 2ˣ grows by ln 2 < 0.7 a unit.
-            Function::Gaussian => (0.7 * (dims + 4.5) * ROUNDING * reach * reach + ROUGH_EXP2_ERROR, 1e-18),
+            // The exponent is off by at most (2 dims + 9) roundings of reach²/2, and 2ˣ grows by ln
+            // 2 < 0.7 a unit.
+            Function::Gaussian => {
+                (0.7 * (dims + 4.5) * ROUNDING * reach * reach + ROUGH_EXP2_ERROR, 1e-18)
+            }
             Function::Heuristic(alpha) => (root + shift / alpha, 1e-18),
             Function::Minus => (root, shift),
         };
@@ -105,27 +123,34 @@ impl Space for Sqfd {
         Geometry::Hilbert(self)
     }
 
-    fn note_len(&self) -> usize {
+    fn precomputed_len(&self) -> usize {
         2
     }
 
-    fn write_note(&self, words: &[u32], note: &mut [f64]) {
-        note[1] = PackedSignature::new(words, self.dims).total_weight();
-        let item = Noted { words, note };
-        note[0] = self.product(item, item);
+    fn precompute_into(&self, words: &[u32], precomputed: &mut [f64]) {
+        precomputed[1] = PackedSignature::new(words, self.dims).total_weight();
+        let item = Operand { words, precomputed };
+        precomputed[0] = self.product(item, item);
     }
 
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a> {
         let axes = self.rough_axes(self.unit(query).0);
         let staged = rough_stage(self.kernel.level, &axes, self.unit(query));
         let suits_rough = self.suits_rough(query);
-        Box::new(SqfdProbe { space: self, query, suits_rough, axes, staged, scratch: Tiles::default() })
+        Box::new(SqfdProbe {
+            space: self,
+            query,
+            suits_rough,
+            axes,
+            staged,
+            scratch: Tiles::default(),
+        })
     }
 }
 
 struct SqfdProbe<'a> {
     space: &'a Sqfd,
-    query: Noted<'a>,
+    query: Operand<'a>,
     suits_rough: bool,
     axes: Vec<Axis<f32>>,
     staged: Tiles<f32>,
@@ -133,23 +158,32 @@ struct SqfdProbe<'a> {
 }
 
 impl Probe for SqfdProbe<'_> {
-    fn distance(&mut self, item: Noted) -> f64 {
-        (self.query.note[0] + item.note[0] - 2.0 * self.space.product(self.query, item)).max(0.0).sqrt()
+    fn distance(&mut self, item: Operand) -> f64 {
+        (self.query.precomputed[0] + item.precomputed[0]
+            - 2.0 * self.space.product(self.query, item))
+        .max(0.0)
+        .sqrt()
     }
 
-    fn estimate(&mut self, item: Noted, _limit: f64) -> Interval {
+    fn estimate(&mut self, item: Operand, _limit: f64) -> Interval {
         let space = self.space;
         let unit = space.unit(item);
-        let sum = f64::from(space.kernel.rough_sum(&self.axes, &self.staged, unit, &mut self.scratch));
+        let sum =
+            f64::from(space.kernel.rough_sum(&self.axes, &self.staged, unit, &mut self.scratch));
         let additions = unit.0.count() / 2 + space.unit(self.query).0.count() / 4 + 24;
         let error = space.rough_error(self.staged.reach + self.scratch.reach, additions);
-        let Some((relative, absolute)) = error.filter(|_| self.suits_rough && space.suits_rough(item)) else {
+        let Some((relative, absolute)) =
+            error.filter(|_| self.suits_rough && space.suits_rough(item))
+        else {
             return Interval::exact(self.distance(item));
         };
         let factor = 2.0 * space.mass(self.query) * space.mass(item);
-        let squares = self.query.note[0] + item.note[0];
+        let squares = self.query.precomputed[0] + item.precomputed[0];
         let square = squares - factor * sum;
         let margin = factor * (relative * sum.abs() + absolute) + 1e-13 * squares.abs();
-        Interval { low: (square - margin).max(0.0).sqrt(), high: (square + margin).max(0.0).sqrt().next_up() }
+        Interval {
+            low: (square - margin).max(0.0).sqrt(),
+            high: (square + margin).max(0.0).sqrt().next_up(),
+        }
     }
 }

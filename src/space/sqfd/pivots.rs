@@ -1,16 +1,17 @@
-//! Pivots that are signatures of one centroid. Each costs a fiftieth of a stored item, so there can be hundreds.
+//! Pivots that are signatures of one centroid. Each costs a fiftieth of a stored item, so there can
+//! be hundreds.
 
 use super::Sqfd;
 use crate::space::kernel::similarity::{Function, PRECISE_LANES, Tiles, precise_stage};
 use crate::space::signature::PackedSignature;
-use crate::space::{Hilbert, Noted, Pivots};
+use crate::space::{Hilbert, Operand, Pivots};
 
 const CENTROIDS_A_PIVOT: usize = 32;
 const ROUNDS: usize = 6;
 
 impl Hilbert for Sqfd {
     /// The k-means centres of the sample's centroids, packed as one signature.
-    fn choose_pivots(&self, sample: &[Noted]) -> Vec<f32> {
+    fn choose_pivots(&self, sample: &[Operand]) -> Vec<f32> {
         // The other functions have a kink at zero, which takes many more pivots to follow.
         let most = if matches!(self.kernel.function, Function::Gaussian) { 192 } else { 1024 };
         let count = sample.len().min(most).next_multiple_of(PRECISE_LANES);
@@ -20,15 +21,21 @@ impl Hilbert for Sqfd {
             signature.centroid(random.usize(..signature.count())).collect()
         };
         let points: Vec<Vec<f32>> = (0..count * CENTROIDS_A_PIVOT).map(|_| draw()).collect();
-        let mut centres: Vec<f32> = (0..self.dims * count).map(|at| points[at % count][at / count]).collect();
+        let mut centres: Vec<f32> =
+            (0..self.dims * count).map(|at| points[at % count][at / count]).collect();
         for _ in 0..ROUNDS {
             let (mut sums, mut members) = (vec![0.0; centres.len()], vec![0.0; count]);
             for point in &points {
                 let nearest = self.nearest_centre(&centres, count, point);
                 members[nearest] += 1.0;
-                point.iter().enumerate().for_each(|(axis, &value)| sums[axis * count + nearest] += f64::from(value));
+                point
+                    .iter()
+                    .enumerate()
+                    .for_each(|(axis, &value)| sums[axis * count + nearest] += f64::from(value));
             }
-            for (at, centre) in centres.iter_mut().enumerate().filter(|(at, _)| members[at % count] > 0.0) {
+            for (at, centre) in
+                centres.iter_mut().enumerate().filter(|(at, _)| members[at % count] > 0.0)
+            {
                 *centre = (sums[at] / members[at % count]) as f32;
             }
         }
@@ -46,7 +53,7 @@ impl Hilbert for Sqfd {
         if matches!(self.kernel.function, Function::Minus) {
             let first = pivots.as_signature(0);
             let mut similarities = vec![0.0; all.count()];
-            pivots.products(Noted { words: &first, note: &[0.0, 1.0] }, &mut similarities);
+            pivots.products(Operand { words: &first, precomputed: &[0.0, 1.0] }, &mut similarities);
             pivots.anchor = Some(similarities);
         }
         Box::new(pivots)
@@ -70,8 +77,8 @@ struct Centroids {
     space: Sqfd,
     centroids: Vec<Vec<f32>>,
     staged: Tiles<f64>,
-    /// The minus function is an inner product only between differences, so the first pivot serves as the origin. These
-    /// are its similarities to all the pivots.
+    /// The minus function is an inner product only between differences, so the first pivot serves
+    /// as the origin. These are its similarities to all the pivots.
     anchor: Option<Vec<f64>>,
 }
 
@@ -97,20 +104,23 @@ impl Pivots for Centroids {
     fn gram(&self) -> Option<Vec<f64>> {
         let mut gram = vec![0.0; self.count() * self.count()];
         for (index, row) in gram.chunks_exact_mut(self.count()).enumerate() {
-            self.products(Noted { words: &self.as_signature(index), note: &[0.0, 1.0] }, row);
+            self.products(
+                Operand { words: &self.as_signature(index), precomputed: &[0.0, 1.0] },
+                row,
+            );
         }
         Some(gram)
     }
 
-    fn products(&self, item: Noted, out: &mut [f64]) -> f64 {
+    fn products(&self, item: Operand, out: &mut [f64]) -> f64 {
         let space = &self.space;
         space.kernel.precise_sum(&space.axes, &self.staged, space.unit(item), Some(out));
         let Some(anchor) = &self.anchor else {
             out.iter_mut().for_each(|product| *product *= space.mass(item));
-            return item.note[0];
+            return item.precomputed[0];
         };
         let to_anchor = out[0];
         out.iter_mut().zip(anchor).for_each(|(product, own)| *product -= to_anchor + own);
-        item.note[0] - 2.0 * to_anchor
+        item.precomputed[0] - 2.0 * to_anchor
     }
 }

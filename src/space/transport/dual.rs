@@ -1,7 +1,8 @@
 //! Lower bounds on a transportation problem from its dual.
 //!
-//! Let each row charge a toll in place of having a limited supply. Then each column buys from its cheapest row, and
-//! what the columns pay, less the tolls on the whole supply, is at most the optimum whatever the tolls are.
+//! Let each row charge a toll in place of having a limited supply. Then each column buys from its
+//! cheapest row, and what the columns pay, less the tolls on the whole supply, is at most the
+//! optimum whatever the tolls are.
 
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -24,7 +25,8 @@ pub struct Ascent {
 }
 
 impl Ascent {
-    /// Raises the tolls of rows in high demand until the bound exceeds `limit` or the rounds run out.
+    /// Raises the tolls of rows in high demand until the bound exceeds `limit` or the rounds run
+    /// out.
     pub fn bound(&mut self, level: Level, problem: &Problem, limit: f64) -> f64 {
         for list in [&mut self.tolls, &mut self.excess] {
             list.clear();
@@ -39,13 +41,16 @@ impl Ascent {
         let mut bound = 0.0;
         for _ in 0..ROUNDS {
             let (mut value, mut toll_size) = (-surplus * problem.greatest_cost, 0.0);
-            for ((excess, toll), supply) in self.excess.iter_mut().zip(&self.tolls).zip(&problem.supplies) {
+            for ((excess, toll), supply) in
+                self.excess.iter_mut().zip(&self.tolls).zip(&problem.supplies)
+            {
                 *excess = *excess * MOMENTUM - supply;
                 value -= toll * supply;
                 toll_size += toll.abs();
             }
             for (group, demands) in problem.demands.chunks(LANES).enumerate() {
-                let (prices, rows) = best_rows(simd, &problem.costs, problem.groups, group, &self.tolls);
+                let (prices, rows) =
+                    best_rows(simd, &problem.costs, problem.groups, group, &self.tolls);
                 for ((demand, price), row) in demands.iter().zip(prices).zip(rows) {
                     value += demand * price;
                     self.excess[row as u32 as usize] += demand;
@@ -58,7 +63,10 @@ impl Ascent {
             }
             // Polyak's step: the one that would reach the aim if the dual were linear.
             let step = (OVERSHOOT * limit - value) / steepness;
-            self.tolls.iter_mut().zip(&self.excess).for_each(|(toll, excess)| *toll += step * excess);
+            self.tolls
+                .iter_mut()
+                .zip(&self.excess)
+                .for_each(|(toll, excess)| *toll += step * excess);
         }
         bound
     }

@@ -1,5 +1,5 @@
-//! The two transportation distances. `emd` moves the lighter total weight and divides the work by it. `ptd` first
-//! divides each signature by its own total, which makes it a metric.
+//! The two transportation distances. `emd` moves the lighter total weight and divides the work by
+//! it. `ptd` first divides each signature by its own total, which makes it a metric.
 
 mod dual;
 mod profile;
@@ -8,8 +8,8 @@ mod simplex;
 use std::sync::Arc;
 
 use super::ground::GroundSettings;
-use super::kernel::cloud::{Cloud, LANES, Tile};
-use super::{Descriptor, Geometry, Interval, Noted, Probe, Space, signature, simd};
+use super::kernel::cloud::{Cloud, LANES, Lanes};
+use super::{Descriptor, Geometry, Interval, Operand, Probe, Space, signature, simd};
 use crate::error::Result;
 use dual::Ascent;
 use profile::Profile;
@@ -23,7 +23,7 @@ pub fn ptd(settings: &mut GroundSettings) -> Result<Arc<dyn Space>> {
     Ok(Arc::new(Transport { ground: settings.complete()?, proportional: true }))
 }
 
-/// The note is a `Profile`.
+/// What is precomputed is a `Profile`.
 struct Transport {
     ground: GroundSettings,
     proportional: bool,
@@ -42,35 +42,36 @@ impl Space for Transport {
         if self.proportional { Geometry::Metric } else { Geometry::Neither }
     }
 
-    fn note_len(&self) -> usize {
+    fn precomputed_len(&self) -> usize {
         profile::len(self.ground.dims)
     }
 
-    fn write_note(&self, words: &[u32], note: &mut [f64]) {
+    fn precompute_into(&self, words: &[u32], precomputed: &mut [f64]) {
         let (weights, points) = self.ground.split(words);
-        profile::write(weights, points, note);
+        profile::write(weights, points, precomputed);
     }
 
-    fn probe<'a>(&'a self, query: Noted<'a>) -> Box<dyn Probe + 'a> {
+    fn probe<'a>(&'a self, query: Operand<'a>) -> Box<dyn Probe + 'a> {
         let cloud = Cloud::new(simd::level(), self.ground.split(query.words).1);
         let (problem, ascent, simplex) = Default::default();
         Box::new(TransportProbe { space: self, query, cloud, problem, ascent, simplex })
     }
 }
 
-/// Rows supply what columns demand, in shares of the weight to be moved. A last column takes the surplus for free.
+/// Rows supply what columns demand, in shares of the weight to be moved. A last column takes the
+/// surplus for free.
 #[derive(Default)]
 struct Problem {
     supplies: Vec<f64>,
     demands: Vec<f64>,
     /// `groups` tiles for each row.
-    costs: Vec<Tile>,
+    costs: Vec<Lanes>,
     groups: usize,
     greatest_cost: f64,
 }
 
 impl Problem {
-    fn row(&self, row: usize) -> &[Tile] {
+    fn row(&self, row: usize) -> &[Lanes] {
         &self.costs[row * self.groups..][..self.groups]
     }
 
@@ -81,7 +82,7 @@ impl Problem {
 
 struct TransportProbe<'a> {
     space: &'a Transport,
-    query: Noted<'a>,
+    query: Operand<'a>,
     cloud: Cloud,
     problem: Problem,
     ascent: Ascent,
@@ -89,13 +90,13 @@ struct TransportProbe<'a> {
 }
 
 impl<'a> TransportProbe<'a> {
-    /// Sets up the problem, and returns the signatures of its rows and columns. Their order does not depend on which
-    /// is the query, so the distance is symmetric to the bit.
-    fn pose<'b>(&mut self, item: Noted<'b>) -> [&'b [u32]; 2]
+    /// Sets up the problem, and returns the signatures of its rows and columns. Their order does
+    /// not depend on which is the query, so the distance is symmetric to the bit.
+    fn pose<'b>(&mut self, item: Operand<'b>) -> [&'b [u32]; 2]
     where
         'a: 'b,
     {
-        let total = |side: Noted| Profile(side.note).total();
+        let total = |side: Operand| Profile(side.precomputed).total();
         let query_supplies = (total(self.query), self.query.words) > (total(item), item.words);
         let (heavy, light) = if query_supplies { (self.query, item) } else { (item, self.query) };
         let ((supplies, rows), (demands, columns)) =
@@ -104,7 +105,8 @@ impl<'a> TransportProbe<'a> {
 
         let problem = &mut self.problem;
         problem.supplies.clear();
-        // No row can send more than the whole demand, so a cap above that changes nothing and keeps sums small.
+        // No row can send more than the whole demand, so a cap above that changes nothing and keeps
+        // sums small.
         problem.supplies.extend(supplies.iter().map(|&weight| (f64::from(weight) / unit).min(1.5)));
         problem.demands.clear();
         problem.demands.extend(demands.iter().map(|&weight| f64::from(weight) / total(light)));
@@ -112,7 +114,8 @@ impl<'a> TransportProbe<'a> {
         self.cloud.refill(columns);
         problem.groups = self.cloud.groups();
         problem.greatest_cost = self.cloud.distances(rows, &mut problem.costs);
-        // Any constant would do for the last column. A high one keeps the greedy start from filling it first.
+        // Any constant would do for the last column. A high one keeps the greedy start from filling
+        // it first.
         for row in problem.costs.chunks_exact_mut(problem.groups) {
             row.as_flattened_mut()[columns.count] = problem.greatest_cost;
         }
@@ -126,8 +129,9 @@ impl<'a> TransportProbe<'a> {
         let [rows, columns] = sides.map(|words| self.space.ground.split(words).1);
         self.simplex.solve(simd::level(), &mut self.problem);
         // The solver rounds its costs, so the few that are used are computed again.
-        let cost =
-            |row, column| rows.point(row).zip(columns.point(column)).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
+        let cost = |row, column| {
+            rows.point(row).zip(columns.point(column)).map(|(a, b)| (a - b) * (a - b)).sum::<f64>()
+        };
         let flows = self.simplex.flows().filter(|&(_, column, _)| column < columns.count);
         flows.fold(0.0, |work, (row, column, flow)| work + flow * cost(row, column).sqrt())
     }
@@ -138,20 +142,25 @@ impl Probe for TransportProbe<'_> {
         500 + 8 * self.space.ground.split(self.query.words).0.len().pow(2)
     }
 
-    fn distance(&mut self, item: Noted) -> f64 {
+    fn distance(&mut self, item: Operand) -> f64 {
         let sides = self.pose(item);
         self.solve(sides)
     }
 
-    fn estimate(&mut self, item: Noted, limit: f64) -> Interval {
-        Interval::above(self.floor(item), limit).unwrap_or_else(|| {
+    fn estimate(&mut self, item: Operand, limit: f64) -> Interval {
+        Interval::above(self.lower_bound(item), limit).unwrap_or_else(|| {
             let sides = self.pose(item);
-            let low = limit.is_finite().then(|| self.ascent.bound(simd::level(), &self.problem, limit));
+            let low =
+                limit.is_finite().then(|| self.ascent.bound(simd::level(), &self.problem, limit));
             Interval::above(low, limit).unwrap_or_else(|| Interval::exact(self.solve(sides)))
         })
     }
 
-    fn floor(&mut self, item: Noted) -> Option<f64> {
-        Some(Profile(self.query.note).bound(Profile(item.note), self.space.ground.dims, self.space.proportional))
+    fn lower_bound(&mut self, item: Operand) -> Option<f64> {
+        Some(Profile(self.query.precomputed).bound(
+            Profile(item.precomputed),
+            self.space.ground.dims,
+            self.space.proportional,
+        ))
     }
 }

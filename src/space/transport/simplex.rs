@@ -1,12 +1,13 @@
 //! The network simplex method for the transportation problem.
 //!
-//! All its arithmetic is exact: flows are integers, and costs lie on a grid coarse enough for their sums. Supplies are
-//! perturbed so that no flow in a basis is zero. Every pivot therefore lowers the cost, and the method ends.
+//! All its arithmetic is exact: flows are integers, and costs lie on a grid coarse enough for their
+//! sums. Supplies are perturbed so that no flow in a basis is zero. Every pivot therefore lowers
+//! the cost, and the method ends.
 
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::Problem;
-use crate::space::kernel::cloud::{LANES, Tile};
+use crate::space::kernel::cloud::{LANES, Lanes};
 use crate::space::kernel::costs::{cheapest, least};
 
 /// The integer that stands for the whole weight to be moved.
@@ -32,7 +33,8 @@ struct Node {
 #[derive(Default)]
 pub struct Simplex {
     nodes: Vec<Node>,
-    /// The potentials of a tree arc's two ends add up to its cost. Padding is at −∞, so that it is never chosen.
+    /// The potentials of a tree arc's two ends add up to its cost. Padding is at −∞, so that it is
+    /// never chosen.
     potentials: Vec<f64>,
     first_row: usize,
 }
@@ -40,7 +42,8 @@ pub struct Simplex {
 impl Simplex {
     /// Rounds the costs of `problem`, and finds a cheapest flow.
     pub fn solve(&mut self, level: Level, problem: &mut Problem) {
-        // A reduced cost is a sum of at most one cost for each node. Below this power of two, the sums are exact.
+        // A reduced cost is a sum of at most one cost for each node. Below this power of two, the
+        // sums are exact.
         let span = problem.greatest_cost * (problem.supplies.len() + problem.demands.len()) as f64;
         let shifter = f64::from_bits((2.0 * span).to_bits() >> 52 << 52);
         dispatch!(level, simd => {
@@ -52,19 +55,27 @@ impl Simplex {
 
     /// Each arc of the solution as its row, its column and its share of the weight.
     pub fn flows(&self) -> impl Iterator<Item = (usize, usize, f64)> {
-        self.nodes.iter().enumerate().filter(|(_, node)| node.parent != NONE).map(|(index, node)| {
-            let flow = (node.flow + (1 << (SPARE_BITS - 1))) >> SPARE_BITS;
-            (index.max(node.parent) - self.first_row, index.min(node.parent), flow as f64 / UNIT)
-        })
+        self.nodes.iter().enumerate().filter(|(_, node)| node.parent != NONE).map(
+            |(index, node)| {
+                let flow = (node.flow + (1 << (SPARE_BITS - 1))) >> SPARE_BITS;
+                (
+                    index.max(node.parent) - self.first_row,
+                    index.min(node.parent),
+                    flow as f64 / UNIT,
+                )
+            },
+        )
     }
 
-    /// Lets each row in turn fill its cheapest open columns. Every arc uses up one end, which becomes the child.
+    /// Lets each row in turn fill its cheapest open columns. Every arc uses up one end, which
+    /// becomes the child.
     #[inline(always)]
     fn start<S: Simd>(&mut self, simd: S, problem: &Problem) {
         let (last, first_row) = (problem.demands.len() - 1, problem.groups * LANES);
         self.first_row = first_row;
         self.nodes.clear();
-        let lone = Node { flow: 0, parent: NONE, depth: 0, first_child: NONE, next: NONE, previous: NONE };
+        let lone =
+            Node { flow: 0, parent: NONE, depth: 0, first_child: NONE, next: NONE, previous: NONE };
         self.nodes.resize(first_row + problem.supplies.len(), lone);
         self.potentials.clear();
         self.potentials.resize(self.nodes.len(), f64::NEG_INFINITY);
@@ -90,8 +101,11 @@ impl Simplex {
         for row in first_row..self.nodes.len() {
             while self.nodes[row].parent == NONE {
                 root = cheapest(simd, problem.row(row - first_row), self.column_potentials());
-                let (child, parent) =
-                    if self.nodes[root].flow < self.nodes[row].flow { (root, row) } else { (row, root) };
+                let (child, parent) = if self.nodes[root].flow < self.nodes[row].flow {
+                    (root, row)
+                } else {
+                    (row, root)
+                };
                 self.nodes[parent].flow -= self.nodes[child].flow;
                 self.potentials[child] = f64::NEG_INFINITY;
                 self.attach(child, parent);
@@ -111,7 +125,8 @@ impl Simplex {
         let rows = problem.supplies.len();
         let (mut row, mut searched, mut best) = (0, 0, (0.0, 0));
         while searched < rows {
-            let gain = least(simd, problem.row(row), self.column_potentials()) - self.potentials[self.first_row + row];
+            let gain = least(simd, problem.row(row), self.column_potentials())
+                - self.potentials[self.first_row + row];
             if gain < best.0 {
                 best = (gain, row);
             }
@@ -126,7 +141,7 @@ impl Simplex {
     }
 
     #[inline(always)]
-    fn column_potentials(&self) -> &[Tile] {
+    fn column_potentials(&self) -> &[Lanes] {
         self.potentials[..self.first_row].as_chunks().0
     }
 
@@ -138,7 +153,8 @@ impl Simplex {
         let (mut moved, mut leaving, mut cut_end) = (i128::MAX, NONE, NONE);
         let mut climbers = [(row, row), (column, column)];
         while climbers[0].0 != climbers[1].0 {
-            let deeper = usize::from(self.nodes[climbers[0].0].depth < self.nodes[climbers[1].0].depth);
+            let deeper =
+                usize::from(self.nodes[climbers[0].0].depth < self.nodes[climbers[1].0].depth);
             let (node, end) = climbers[deeper];
             if falls(node, end) && self.nodes[node].flow < moved {
                 (moved, leaving, cut_end) = (self.nodes[node].flow, node, end);
@@ -153,7 +169,8 @@ impl Simplex {
             }
         }
 
-        // The subtree below the leaving arc is hung from the entering one, which reverses the path between them.
+        // The subtree below the leaving arc is hung from the entering one, which reverses the path
+        // between them.
         let (mut node, mut parent, mut flow) = (cut_end, row + column - cut_end, moved);
         while parent != leaving {
             let old = self.nodes[node];
@@ -162,7 +179,9 @@ impl Simplex {
             self.nodes[node].flow = flow;
             (node, parent, flow) = (old.parent, node, old.flow);
         }
-        self.refresh(cut_end, |potentials, node, _| potentials[node] + if falls(node, cut_end) { gain } else { -gain });
+        self.refresh(cut_end, |potentials, node, _| {
+            potentials[node] + if falls(node, cut_end) { gain } else { -gain }
+        });
     }
 
     /// Sets the depth and the potential of every node in a subtree, parents first.

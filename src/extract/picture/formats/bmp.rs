@@ -12,21 +12,30 @@ use crate::extract::picture::{Picture, limits};
 
 pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     let decoder = BmpDecoder::new(Cursor::new(bytes)).map_err(image_error)?;
-    let (size, channels) = (size_of_u32(decoder.dimensions()), decoder.color_type().channel_count().into());
+    let (size, channels) =
+        (size_of_u32(decoder.dimensions()), decoder.color_type().channel_count().into());
     let _held = limits::admit(size, side, |pixels| pixels * channels)?;
     let mut pixels = vec![0; size[0] * size[1] * channels];
     decoder.read_image(&mut pixels).map_err(image_error)?;
-    // Many writers declare an alpha channel and leave it zero. Viewers show those pictures as opaque.
+    // Many writers declare an alpha channel and leave it zero. Viewers show those pictures as
+    // opaque.
     if channels == 4 && pixels.iter().skip(3).step_by(4).all(|&alpha| alpha == 0) {
         pixels.iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = u8::MAX);
     }
-    Ok(paint(&pixels, size, Layout::of_channels(channels), side, Presentation::new(embedded_profile(bytes), None)))
+    Ok(paint(
+        &pixels,
+        size,
+        Layout::of_channels(channels),
+        side,
+        Presentation::new(embedded_profile(bytes), None),
+    ))
 }
 
 /// A version 5 header, which starts at byte 14, may point at an ICC profile.
 fn embedded_profile(bytes: &[u8]) -> Option<&[u8]> {
     let header = bytes.get(14..)?;
-    let field = |offset: usize| Some(u32::from_le_bytes(*header.get(offset..)?.first_chunk()?) as usize);
+    let field =
+        |offset: usize| Some(u32::from_le_bytes(*header.get(offset..)?.first_chunk()?) as usize);
     if field(0)? < 124 || header.get(56..60)? != b"DEBM" {
         return None;
     }

@@ -2,8 +2,8 @@
 
 use jxl_oxide::frame::Encoding;
 use jxl_oxide::{
-    AllocTracker, CropInfo, EnumColourEncoding, ExtraChannelType, InitializeResult, JxlImage, JxlThreadPool,
-    RenderingIntent,
+    AllocTracker, CropInfo, EnumColourEncoding, ExtraChannelType, InitializeResult, JxlImage,
+    JxlThreadPool, RenderingIntent,
 };
 
 use super::{cut_short, damaged, size_of_u32};
@@ -13,7 +13,8 @@ use crate::extract::picture::color::Model;
 use crate::extract::picture::resample::Alpha;
 use crate::extract::picture::{Picture, animation, limits};
 
-/// The decoder works in several planes of floats, so a large picture is rendered in bands of about this many pixels.
+/// The decoder works in several planes of floats, so a large picture is rendered in bands of about
+/// this many pixels.
 const BAND_PIXELS: usize = 8 << 20;
 const BYTES_PER_BAND_PIXEL: usize = 40;
 /// Filters reach into the groups above and below a band, which are then decoded whole.
@@ -31,10 +32,16 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     allowance.expand_limit(need);
 
     // Lossy pictures, and those that name their colour space, the decoder converts itself.
-    let icc = image.original_icc().filter(|_| !image.image_header().metadata.xyb_encoded).map(<[u8]>::to_vec);
+    let icc = image
+        .original_icc()
+        .filter(|_| !image.image_header().metadata.xyb_encoded)
+        .map(<[u8]>::to_vec);
     if icc.is_none() {
-        let srgb =
-            if image.pixel_format().is_grayscale() { EnumColourEncoding::gray_srgb } else { EnumColourEncoding::srgb };
+        let srgb = if image.pixel_format().is_grayscale() {
+            EnumColourEncoding::gray_srgb
+        } else {
+            EnumColourEncoding::srgb
+        };
         image.request_color_encoding(srgb(RenderingIntent::Relative));
     }
     let layout = layout(&image);
@@ -52,7 +59,11 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
                 });
             }
             let render = image.render_frame(frame).map_err(error)?;
-            let mut rows = if layout.alpha == Alpha::None { render.stream_no_alpha() } else { render.stream() };
+            let mut rows = if layout.alpha == Alpha::None {
+                render.stream_no_alpha()
+            } else {
+                render.stream()
+            };
             for _ in 0..height {
                 rows.write_to_buffer(&mut row);
                 if layout.model == Model::Cmyk {
@@ -67,7 +78,8 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
 }
 
 fn open(bytes: &[u8], allowance: AllocTracker) -> Result<JxlImage> {
-    let mut header = JxlImage::builder().pool(JxlThreadPool::none()).alloc_tracker(allowance).build_uninit();
+    let mut header =
+        JxlImage::builder().pool(JxlThreadPool::none()).alloc_tracker(allowance).build_uninit();
     header.feed_bytes(bytes).map_err(error)?;
     match header.try_init().map_err(error)? {
         InitializeResult::Initialized(image) => {
@@ -82,9 +94,11 @@ fn open(bytes: &[u8], allowance: AllocTracker) -> Result<JxlImage> {
 fn plan(image: &JxlImage, [width, height]: [usize; 2]) -> (usize, usize) {
     let metadata = &image.image_header().metadata;
     let modular = image.frame_header(0).is_some_and(|frame| frame.encoding == Encoding::Modular);
-    // Modular channels (lossless colour, and any alpha) are held whole and twice, whichever part is rendered.
+    // Modular channels (lossless colour, and any alpha) are held whole and twice, whichever part is
+    // rendered.
     let whole_channels = metadata.ec_info.len() + if modular { 3 } else { 0 };
-    let whole = width * height * whole_channels * if metadata.modular_16bit_buffers { 4 } else { 8 };
+    let whole =
+        width * height * whole_channels * if metadata.modular_16bit_buffers { 4 } else { 8 };
     let band_height = (BAND_PIXELS / width).min(height);
     (band_height, whole + width * (band_height + BAND_MARGIN).min(height) * BYTES_PER_BAND_PIXEL)
 }
@@ -99,7 +113,10 @@ fn layout(image: &JxlImage) -> Layout {
         ExtraChannelType::Alpha { .. } => Some(Alpha::Straight),
         _ => None,
     });
-    Layout { model: if format.is_grayscale() { Model::Grey } else { Model::Rgb }, alpha: alpha.unwrap_or(Alpha::None) }
+    Layout {
+        model: if format.is_grayscale() { Model::Grey } else { Model::Rgb },
+        alpha: alpha.unwrap_or(Alpha::None),
+    }
 }
 
 fn error(error: Box<dyn std::error::Error + Send + Sync>) -> Error {

@@ -34,8 +34,17 @@ pub enum Format {
 }
 
 impl Format {
-    pub const ALL: [Self; 9] =
-        [Self::Jpeg, Self::Png, Self::WebP, Self::Gif, Self::Tiff, Self::Bmp, Self::Heic, Self::Avif, Self::JpegXl];
+    pub const ALL: [Self; 9] = [
+        Self::Jpeg,
+        Self::Png,
+        Self::WebP,
+        Self::Gif,
+        Self::Tiff,
+        Self::Bmp,
+        Self::Heic,
+        Self::Avif,
+        Self::JpegXl,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -57,7 +66,9 @@ impl Format {
     }
 
     pub fn decode(self, bytes: &[u8], side: usize) -> Result<Picture> {
-        self.decoder().ok_or_else(|| Error::unsupported("this build has no decoder for it"))?(bytes, side)
+        self.decoder().ok_or_else(|| Error::unsupported("this build has no decoder for it"))?(
+            bytes, side,
+        )
     }
 
     fn decoder(self) -> Option<Decode> {
@@ -83,7 +94,10 @@ impl Format {
 type Decode = fn(&[u8], usize) -> Result<Picture>;
 
 pub fn damaged(cause: impl Display) -> Error {
-    Error::invalid("damaged_file", format!("it is damaged ({})", cause.to_string().trim().trim_end_matches('.')))
+    Error::invalid(
+        "damaged_file",
+        format!("it is damaged ({})", cause.to_string().trim().trim_end_matches('.')),
+    )
 }
 
 fn cut_short() -> Error {
@@ -108,7 +122,14 @@ fn image_error(error: ImageError) -> Error {
 const COMPOSING_BYTES_PER_PIXEL: usize = 16;
 
 /// The picture that stands for an animation composed by the `image` crate.
-fn pick_frame(frames: Frames, size: [usize; 2], side: usize, presentation: Presentation) -> Result<Picture> {
-    let picture = |frame: image::Frame| paint(frame.buffer(), size, Layout::of_channels(4), side, presentation);
+fn pick_frame(
+    frames: Frames,
+    size: [usize; 2],
+    side: usize,
+    presentation: Presentation,
+) -> Result<Picture> {
+    let picture = |frame: image::Frame| {
+        paint(frame.buffer(), size, Layout::of_channels(4), side, presentation)
+    };
     animation::representative(size, frames.map(|frame| frame.map(picture).map_err(image_error)))
 }

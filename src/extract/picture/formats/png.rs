@@ -16,7 +16,8 @@ use crate::extract::picture::{Picture, limits};
 const METADATA_BYTES: usize = 16 << 20;
 
 pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
-    let mut decoder = Decoder::new_with_limits(Cursor::new(bytes), png::Limits { bytes: METADATA_BYTES });
+    let mut decoder =
+        Decoder::new_with_limits(Cursor::new(bytes), png::Limits { bytes: METADATA_BYTES });
     decoder.set_ignore_text_chunk(true);
     decoder.set_transformations(Transformations::normalize_to_color8());
     let size = size_of_u32(decoder.read_header_info().map_err(error)?.size());
@@ -24,13 +25,20 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     let mut reader = decoder.read_info().map_err(error)?;
     let info = reader.info();
 
-    // The `image` crate composes only 8-bit frames. Deeper animations are read as their still picture.
+    // The `image` crate composes only 8-bit frames. Deeper animations are read as their still
+    // picture.
     if info.animation_control.is_some() && info.bit_depth != BitDepth::Sixteen {
         let _held = limits::admit(size, side, |pixels| pixels * COMPOSING_BYTES_PER_PIXEL)?;
         let mut allowed = image::Limits::no_limits();
         allowed.max_alloc = Some((pixels * COMPOSING_BYTES_PER_PIXEL + METADATA_BYTES) as u64);
-        let decoder = PngDecoder::with_limits(Cursor::new(bytes), allowed).and_then(PngDecoder::apng);
-        return pick_frame(decoder.map_err(image_error)?.into_frames(), size, side, presentation(info));
+        let decoder =
+            PngDecoder::with_limits(Cursor::new(bytes), allowed).and_then(PngDecoder::apng);
+        return pick_frame(
+            decoder.map_err(image_error)?.into_frames(),
+            size,
+            side,
+            presentation(info),
+        );
     }
 
     let channels = reader.output_color_type().0.samples();
@@ -50,9 +58,11 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
 }
 
 fn presentation<'a>(info: &'a Info) -> Presentation<'a> {
-    let mut presentation = Presentation::new(info.icc_profile.as_deref(), info.exif_metadata.as_deref());
+    let mut presentation =
+        Presentation::new(info.icc_profile.as_deref(), info.exif_metadata.as_deref());
     if let Some(cicp) = info.coding_independent_code_points {
-        presentation.profile = Profile::Cicp { primaries: cicp.color_primaries, transfer: cicp.transfer_function };
+        presentation.profile =
+            Profile::Cicp { primaries: cicp.color_primaries, transfer: cicp.transfer_function };
     }
     presentation
 }
@@ -60,9 +70,10 @@ fn presentation<'a>(info: &'a Info) -> Presentation<'a> {
 fn error(error: DecodingError) -> Error {
     match error {
         DecodingError::IoError(_) => cut_short(),
-        DecodingError::LimitsExceeded => {
-            Error::too_large(format!("its metadata is past the limit of {} MiB", METADATA_BYTES >> 20))
-        }
+        DecodingError::LimitsExceeded => Error::too_large(format!(
+            "its metadata is past the limit of {} MiB",
+            METADATA_BYTES >> 20
+        )),
         other => damaged(other),
     }
 }

@@ -22,17 +22,23 @@ const PALETTE: u8 = 3;
 
 pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     let relabelled = palette_as_grey(bytes);
-    let mut decoder = Decoder::new(Cursor::new(relabelled.as_deref().unwrap_or(bytes))).map_err(error)?;
+    let mut decoder =
+        Decoder::new(Cursor::new(relabelled.as_deref().unwrap_or(bytes))).map_err(error)?;
     let size = size_of_u32(decoder.dimensions().map_err(error)?);
     limits::check(size)?;
     let color = decoder.colortype().map_err(error)?;
-    let palette = relabelled.is_some().then(|| decoder.get_tag_u16_vec(Tag::ColorMap)).transpose().map_err(error)?;
+    let palette = relabelled
+        .is_some()
+        .then(|| decoder.get_tag_u16_vec(Tag::ColorMap))
+        .transpose()
+        .map_err(error)?;
     let (layout, samples) = layout(&mut decoder, color)?;
     let icc = decoder.get_tag_u8_vec(Tag::IccProfile).ok();
     let orientation = Orientation::from_tag(number(&mut decoder, Tag::Orientation).unwrap_or(1));
 
     let chunk = size_of_u32(decoder.chunk_dimensions());
-    let planes = if number(&mut decoder, Tag::PlanarConfiguration) == Some(2) { samples } else { 1 };
+    let planes =
+        if number(&mut decoder, Tag::PlanarConfiguration) == Some(2) { samples } else { 1 };
     let bits = usize::from(color.bit_depth());
     if number(&mut decoder, Tag::Compression) == Some(JPEG) {
         check_jpeg_chunks(&mut decoder, bytes, chunk)?;
@@ -48,26 +54,43 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     let mut decoder = decoder.with_limits(allowed);
 
     let channels = layout.channels();
-    let mut canvas = Canvas::new(size, if palette.is_some() { Layout::opaque(Model::Rgb) } else { layout }, side);
+    let mut canvas = Canvas::new(
+        size,
+        if palette.is_some() { Layout::opaque(Model::Rgb) } else { layout },
+        side,
+    );
     let mut row = vec![0; size[0] * channels];
     for band in 0..down {
         let mut chunks = Vec::new();
-        for (plane, column) in (0..planes).flat_map(|plane| (0..across).map(move |column| (plane, column))) {
+        for (plane, column) in
+            (0..planes).flat_map(|plane| (0..across).map(move |column| (plane, column)))
+        {
             let index = ((plane * down + band) * across + column) as u32;
             let width = chunk[0].min(size[0] - column * chunk[0]);
-            let data = eight_bit(decoder.read_chunk(index).map_err(error)?, bits, width * samples / planes)?;
+            let data = eight_bit(
+                decoder.read_chunk(index).map_err(error)?,
+                bits,
+                width * samples / planes,
+            )?;
             chunks.push((plane, column * chunk[0], width, data));
         }
         for y in 0..chunk[1].min(size[1] - band * chunk[1]) {
             for (plane, left, width, data) in &chunks {
-                let (step, target) = (samples / planes, &mut row[left * channels..][..width * channels]);
+                let (step, target) =
+                    (samples / planes, &mut row[left * channels..][..width * channels]);
                 let source = &data[y * width * step..][..width * step];
                 if step == channels {
                     target.copy_from_slice(source);
                     continue;
                 }
-                for (pixel, source) in target.chunks_exact_mut(channels).zip(source.chunks_exact(step)) {
-                    pixel.iter_mut().skip(*plane).zip(source).for_each(|(value, source)| *value = *source);
+                for (pixel, source) in
+                    target.chunks_exact_mut(channels).zip(source.chunks_exact(step))
+                {
+                    pixel
+                        .iter_mut()
+                        .skip(*plane)
+                        .zip(source)
+                        .for_each(|(value, source)| *value = *source);
                 }
             }
             if matches!(color, ColorType::YCbCr(_)) {
@@ -92,9 +115,12 @@ fn check_jpeg_chunks(decoder: &mut Decoder, bytes: &[u8], size: [usize; 2]) -> R
         ChunkType::Strip => (Tag::StripOffsets, Tag::StripByteCounts),
         ChunkType::Tile => (Tag::TileOffsets, Tag::TileByteCounts),
     };
-    let [offsets, lengths] = [offsets, lengths].map(|tag| decoder.get_tag_u64_vec(tag).map_err(error));
+    let [offsets, lengths] =
+        [offsets, lengths].map(|tag| decoder.get_tag_u64_vec(tag).map_err(error));
     for (offset, length) in offsets?.into_iter().zip(lengths?) {
-        let chunk = bytes.get(offset as usize..offset.saturating_add(length) as usize).ok_or_else(cut_short)?;
+        let chunk = bytes
+            .get(offset as usize..offset.saturating_add(length) as usize)
+            .ok_or_else(cut_short)?;
         let declared = jpeg::Frame::find(chunk)?.size;
         if declared[0] > size[0] + 16 || declared[1] > size[1] + 16 {
             return Err(damaged("its JPEG data is for a larger picture than its header states"));
@@ -103,7 +129,8 @@ fn check_jpeg_chunks(decoder: &mut Decoder, bytes: &[u8], size: [usize; 2]) -> R
     Ok(())
 }
 
-/// The channels to keep, and how many samples a pixel has. Any that follow the kept ones are dropped.
+/// The channels to keep, and how many samples a pixel has. Any that follow the kept ones are
+/// dropped.
 fn layout(decoder: &mut Decoder, color: ColorType) -> Result<(Layout, usize)> {
     let extra = number(decoder, Tag::ExtraSamples);
     let alpha = if extra == Some(1) { Alpha::Premultiplied } else { Alpha::Straight };
@@ -117,7 +144,9 @@ fn layout(decoder: &mut Decoder, color: ColorType) -> Result<(Layout, usize)> {
         ColorType::RGBA(_) => (Layout { model: Model::Rgb, alpha }, 4),
         ColorType::CMYK(_) => (Layout::opaque(Model::Cmyk), 4),
         ColorType::CMYKA(_) => (Layout::opaque(Model::Cmyk), 5),
-        other => return Err(Error::unsupported(format!("the colour type {other:?} is not supported"))),
+        other => {
+            return Err(Error::unsupported(format!("the colour type {other:?} is not supported")));
+        }
     })
 }
 
@@ -126,7 +155,9 @@ fn eight_bit(samples: DecodingResult, bits: usize, row_samples: usize) -> Result
     Ok(match samples {
         DecodingResult::U8(packed) if bits < 8 => {
             let max = (1 << bits) - 1;
-            let sample = |row: &[u8], i: usize| (row[i * bits / 8] >> (8 - bits - i * bits % 8) & max) * (255 / max);
+            let sample = |row: &[u8], i: usize| {
+                (row[i * bits / 8] >> (8 - bits - i * bits % 8) & max) * (255 / max)
+            };
             let mut samples = Vec::with_capacity(packed.len() * 8 / bits);
             for row in packed.chunks_exact((row_samples * bits).div_ceil(8)) {
                 samples.extend((0..row_samples).map(|i| sample(row, i)));
@@ -143,7 +174,8 @@ fn eight_bit(samples: DecodingResult, bits: usize, row_samples: usize) -> Result
     })
 }
 
-/// The `tiff` crate refuses palette pictures, but reads their indices from a copy that is labelled grey.
+/// The `tiff` crate refuses palette pictures, but reads their indices from a copy that is labelled
+/// grey.
 fn palette_as_grey(bytes: &[u8]) -> Option<Vec<u8>> {
     let big_endian = bytes.starts_with(b"MM");
     let read = |offset: usize, length: usize| {
@@ -153,7 +185,8 @@ fn palette_as_grey(bytes: &[u8]) -> Option<Vec<u8>> {
     };
     let directory = read(4, 4).filter(|_| read(2, 2) == Some(42))?;
     let mut entries = (0..read(directory, 2)?).map(|i| directory + 2 + 12 * i);
-    let entry = entries.find(|&entry| read(entry, 2) == Some(Tag::PhotometricInterpretation.to_u16().into()))?;
+    let entry = entries
+        .find(|&entry| read(entry, 2) == Some(Tag::PhotometricInterpretation.to_u16().into()))?;
     (read(entry + 8, 2)? == usize::from(PALETTE)).then(|| {
         let mut copy = bytes.to_vec();
         copy[entry + 8 + usize::from(big_endian)] = GREY;
@@ -161,10 +194,12 @@ fn palette_as_grey(bytes: &[u8]) -> Option<Vec<u8>> {
     })
 }
 
-/// A palette lists all its reds, then greens, then blues. The indices were stretched to eight bits like any grey.
+/// A palette lists all its reds, then greens, then blues. The indices were stretched to eight bits
+/// like any grey.
 fn look_up(indices: &[u8], palette: &[u16], bits: usize) -> Vec<u8> {
     let value = |index: u8, channel: usize| {
-        let entry = palette.get(channel * palette.len() / 3 + usize::from(index >> 8usize.saturating_sub(bits)));
+        let entry = palette
+            .get(channel * palette.len() / 3 + usize::from(index >> 8usize.saturating_sub(bits)));
         entry.map_or(0, |value| (value >> 8) as u8)
     };
     indices.iter().flat_map(|&index| [0, 1, 2].map(|channel| value(index, channel))).collect()
@@ -173,7 +208,9 @@ fn look_up(indices: &[u8], palette: &[u16], bits: usize) -> Vec<u8> {
 fn error(error: TiffError) -> Error {
     match error {
         TiffError::UnsupportedError(error) => Error::unsupported(error.to_string()),
-        TiffError::IoError(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => cut_short(),
+        TiffError::IoError(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {
+            cut_short()
+        }
         TiffError::LimitsExceeded => damaged("a part of it is larger than its header allows"),
         other => damaged(other),
     }

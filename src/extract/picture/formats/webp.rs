@@ -22,11 +22,14 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
         (false, false, true) => 1,
         (false, false, false) => 5,
     };
-    let _held = limits::admit(size, side, |pixels| pixels * (channels + working_bytes) + bytes.len())?;
+    let _held =
+        limits::admit(size, side, |pixels| pixels * (channels + working_bytes) + bytes.len())?;
 
-    let (icc, exif) = (decoder.icc_profile().ok().flatten(), decoder.exif_metadata().ok().flatten());
+    let (icc, exif) =
+        (decoder.icc_profile().ok().flatten(), decoder.exif_metadata().ok().flatten());
     let presentation = Presentation::new(icc.as_deref(), exif.as_deref());
-    let picture = |pixels: &[u8]| paint(pixels, size, Layout::of_channels(channels), side, presentation);
+    let picture =
+        |pixels: &[u8]| paint(pixels, size, Layout::of_channels(channels), side, presentation);
     let mut pixels = vec![0; size[0] * size[1] * channels];
     if !decoder.is_animated() {
         decoder.read_image(&mut pixels).map_err(error)?;

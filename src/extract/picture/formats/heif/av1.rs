@@ -8,9 +8,11 @@ use super::tile::{Coding, Tile, narrow};
 use crate::error::Result;
 use crate::extract::picture::formats::{cut_short, damaged};
 
-/// The decoder's frame, its copy in a tile and the side tables, by the depth and chroma that `av1C` states.
+/// The decoder's frame, its copy in a tile and the side tables, by the depth and chroma that `av1C`
+/// states.
 pub fn bytes_per_pixel(configuration: Fields) -> usize {
-    let (deep, quarter_chroma) = configuration.0.get(2).map_or((true, false), |f| (f & 0x40 != 0, f & 0x0c == 0x0c));
+    let (deep, quarter_chroma) =
+        configuration.0.get(2).map_or((true, false), |f| (f & 0x40 != 0, f & 0x0c == 0x0c));
     (if deep { 12 } else { 8 }) / if quarter_chroma { 2 } else { 1 }
 }
 
@@ -35,15 +37,20 @@ impl Decoder {
         }
         let invalid = |error| damaged(format!("its AV1 data is invalid: {error}"));
         match self.0.send_data(data.into(), None, None, None) {
-            Ok(()) | Err(Rav1dError::TryAgain) => self.0.get_picture().map(|frame| tile(&frame)).map_err(invalid),
+            Ok(()) | Err(Rav1dError::TryAgain) => {
+                self.0.get_picture().map(|frame| tile(&frame)).map_err(invalid)
+            }
             Err(error) => Err(invalid(error)),
         }
     }
 }
 
 fn tile(frame: &Picture) -> Tile {
-    let (size, bits, layout) =
-        ([frame.width() as usize, frame.height() as usize], frame.bit_depth(), frame.pixel_layout());
+    let (size, bits, layout) = (
+        [frame.width() as usize, frame.height() as usize],
+        frame.bit_depth(),
+        frame.pixel_layout(),
+    );
     let halved = [layout != PixelLayout::I444, layout == PixelLayout::I420];
     let copy = |component, [width, height]: [usize; 2]| {
         let mut plane = Vec::with_capacity(width * height);
@@ -51,7 +58,11 @@ fn tile(frame: &Picture) -> Tile {
             if bits == 8 {
                 plane.extend_from_slice(&row[..width]);
             } else {
-                plane.extend(row.as_chunks().0[..width].iter().map(|&pair| narrow(u16::from_ne_bytes(pair), bits)));
+                plane.extend(
+                    row.as_chunks().0[..width]
+                        .iter()
+                        .map(|&pair| narrow(u16::from_ne_bytes(pair), bits)),
+                );
             }
         }
         plane
@@ -59,7 +70,10 @@ fn tile(frame: &Picture) -> Tile {
     let mut planes = vec![copy(PlanarImageComponent::Y, size)];
     if layout != PixelLayout::I400 {
         let chroma_size = [0, 1].map(|axis| size[axis].div_ceil(1 + usize::from(halved[axis])));
-        planes.extend([PlanarImageComponent::U, PlanarImageComponent::V].map(|component| copy(component, chroma_size)));
+        planes.extend(
+            [PlanarImageComponent::U, PlanarImageComponent::V]
+                .map(|component| copy(component, chroma_size)),
+        );
     }
     let coding = Coding {
         primaries: frame.color_primaries() as u8,

@@ -36,7 +36,8 @@ impl<'a> Fields<'a> {
         self.bytes(length).map(|_| self)
     }
 
-    /// The boxes in these bytes. They end at the first one that does not fit, since phones append data of their own.
+    /// The boxes in these bytes. They end at the first one that does not fit, since phones append
+    /// data of their own.
     pub fn boxes(mut self) -> impl Iterator<Item = (Name, Fields<'a>)> {
         std::iter::from_fn(move || {
             let (length, name) = (self.number(4).ok()?, self.name().ok()?);
@@ -51,6 +52,8 @@ impl<'a> Fields<'a> {
 
     /// The first box down a path of names.
     pub fn find(self, path: &[&Name]) -> Option<Self> {
-        path.iter().try_fold(self, |parent, &wanted| Some(parent.boxes().find(|(name, _)| name == wanted)?.1))
+        path.iter().try_fold(self, |parent, &wanted| {
+            Some(parent.boxes().find(|(name, _)| name == wanted)?.1)
+        })
     }
 }

@@ -35,21 +35,29 @@ impl Decoder {
         while !data.0.is_empty() {
             let length = data.number(length_width)?;
             let unit = data.bytes(length)?;
-            // An item is one frame. Any further ones would be decoded and kept beyond what was reserved.
-            frames += usize::from(matches!(unit, [kind, _, 0x80..=0xff, ..] if kind >> 1 < FIRST_NON_SLICE));
+            // An item is one frame. Any further ones would be decoded and kept beyond what was
+            // reserved.
+            frames += usize::from(
+                matches!(unit, [kind, _, 0x80..=0xff, ..] if kind >> 1 < FIRST_NON_SLICE),
+            );
             if frames > 1 {
                 break;
             }
             self.send(unit, size)?;
         }
         self.0.flush().map_err(error)?;
-        self.0.take_frames(true).first().map(tile).ok_or_else(|| damaged("its HEVC data holds no picture"))
+        self.0
+            .take_frames(true)
+            .first()
+            .map(tile)
+            .ok_or_else(|| damaged("its HEVC data holds no picture"))
     }
 
     fn send(&mut self, unit: &[u8], size: [usize; 2]) -> Result<()> {
         let [kind, _, body @ ..] = unit else { return Err(damaged("an HEVC unit is empty")) };
         let kind = kind >> 1 & 63;
-        // The decoder allocates whatever the stream asks for, and the container's size is what was admitted.
+        // The decoder allocates whatever the stream asks for, and the container's size is what was
+        // admitted.
         let fits = |coded: [usize; 2]| coded[0] <= size[0] + 128 && coded[1] <= size[1] + 128;
         if kind == SEQUENCE_PARAMETERS && !coded_size(body).is_some_and(fits) {
             return Err(damaged("its HEVC data is for a larger picture than its header states"));
@@ -61,8 +69,10 @@ impl Decoder {
 /// The size in a sequence parameter set (ITU-T H.265, 7.3.2.2).
 fn coded_size(body: &[u8]) -> Option<[usize; 2]> {
     let unescaped = (0..body.len()).filter(|&i| !body[..=i].ends_with(&[0, 0, 3])).map(|i| body[i]);
-    let mut bits = unescaped.flat_map(|byte| (0..8).rev().map(move |bit| usize::from(byte >> bit & 1)));
-    let mut read = |count: usize| (0..count).try_fold(0usize, |value, _| Some(value << 1 | bits.next()?));
+    let mut bits =
+        unescaped.flat_map(|byte| (0..8).rev().map(move |bit| usize::from(byte >> bit & 1)));
+    let mut read =
+        |count: usize| (0..count).try_fold(0usize, |value, _| Some(value << 1 | bits.next()?));
 
     let sub_layers = read(8)? >> 1 & 7;
     read(96)?;
@@ -85,7 +95,9 @@ fn tile(frame: &VideoFrame) -> Tile {
     let (yuv, color) = (frame.to_yuv(), frame.color());
     let eight_bit = |samples| match samples {
         SampleBuf::U8(samples) => samples,
-        SampleBuf::U16(samples) => samples.iter().map(|&sample| narrow(sample, yuv.bit_depth.into())).collect(),
+        SampleBuf::U16(samples) => {
+            samples.iter().map(|&sample| narrow(sample, yuv.bit_depth.into())).collect()
+        }
     };
     let count = if yuv.chroma.is_monochrome() { 1 } else { 3 };
     Tile {
@@ -103,9 +115,9 @@ fn tile(frame: &VideoFrame) -> Tile {
 
 fn error(error: DecodeError) -> Error {
     match error {
-        DecodeError::Unsupported(_) | DecodeError::UnsupportedChroma(_) | DecodeError::UnsupportedBitDepth(_) => {
-            Error::unsupported(error.to_string())
-        }
+        DecodeError::Unsupported(_)
+        | DecodeError::UnsupportedChroma(_)
+        | DecodeError::UnsupportedBitDepth(_) => Error::unsupported(error.to_string()),
         other => damaged(other),
     }
 }

@@ -29,7 +29,8 @@ impl<'a> Item<'a> {
     }
 
     pub fn size(&self) -> Result<[usize; 2]> {
-        let mut fields = self.property(b"ispe").ok_or_else(|| damaged("a picture has no size"))?.skip(4)?;
+        let mut fields =
+            self.property(b"ispe").ok_or_else(|| damaged("a picture has no size"))?.skip(4)?;
         Ok([fields.number(4)?, fields.number(4)?])
     }
 
@@ -56,17 +57,24 @@ impl<'a> Items<'a> {
         let meta = match Fields(file).find(&[b"meta"]) {
             Some(meta) => meta.skip(4)?,
             None if Fields(file).find(&[b"moov"]).is_some() => {
-                return Err(Error::unsupported("sequences with no still picture are not supported"));
+                return Err(Error::unsupported(
+                    "sequences with no still picture are not supported",
+                ));
             }
             None => return Err(cut_short()),
         };
-        let required =
-            |name: &Name| meta.find(&[name]).ok_or_else(|| damaged(format!("no `{}` box", name.escape_ascii())));
+        let required = |name: &Name| {
+            meta.find(&[name]).ok_or_else(|| damaged(format!("no `{}` box", name.escape_ascii())))
+        };
         let mut pitm = required(b"pitm")?;
         let wide = pitm.version()?.0 > 0;
         let mut items = Self { items: BTreeMap::new(), primary: pitm.id(wide)? };
         items.read_kinds(required(b"iinf")?)?;
-        items.read_locations(required(b"iloc")?, file, meta.find(&[b"idat"]).unwrap_or_default().0)?;
+        items.read_locations(
+            required(b"iloc")?,
+            file,
+            meta.find(&[b"idat"]).unwrap_or_default().0,
+        )?;
         items.read_properties(required(b"iprp")?)?;
         if let Some(iref) = meta.find(&[b"iref"]) {
             items.read_references(iref)?;
@@ -82,12 +90,17 @@ impl<'a> Items<'a> {
         self.get(self.primary)
     }
 
-    /// The primary picture's alpha plane. Depth and gain maps are attached in the same way, under other names.
+    /// The primary picture's alpha plane. Depth and gain maps are attached in the same way, under
+    /// other names.
     pub fn alpha(&self) -> Option<&Item<'a>> {
-        const NAMES: [&[u8]; 2] = [b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha", b"urn:mpeg:hevc:2015:auxid:1"];
+        const NAMES: [&[u8]; 2] =
+            [b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha", b"urn:mpeg:hevc:2015:auxid:1"];
         self.items.values().find(|item| {
-            let name = item.property(b"auxC").and_then(|fields| fields.0.get(4..)?.split(|&byte| byte == 0).next());
-            name.is_some_and(|name| NAMES.contains(&name)) && item.referenced(b"auxl").any(|id| id == self.primary)
+            let name = item
+                .property(b"auxC")
+                .and_then(|fields| fields.0.get(4..)?.split(|&byte| byte == 0).next());
+            name.is_some_and(|name| NAMES.contains(&name))
+                && item.referenced(b"auxl").any(|id| id == self.primary)
         })
     }
 
@@ -105,7 +118,8 @@ impl<'a> Items<'a> {
     fn read_locations(&mut self, mut iloc: Fields, file: &'a [u8], idat: &'a [u8]) -> Result<()> {
         let version = iloc.version()?.0;
         let widths = iloc.number(2)?;
-        let [offset_width, length_width, base_width, index_width] = [12, 8, 4, 0].map(|shift| widths >> shift & 15);
+        let [offset_width, length_width, base_width, index_width] =
+            [12, 8, 4, 0].map(|shift| widths >> shift & 15);
         let mut total = 0;
         for _ in 0..iloc.id(version > 1)? {
             let id = iloc.id(version > 1)?;
@@ -119,7 +133,10 @@ impl<'a> Items<'a> {
             let mut extents = Vec::new();
             for _ in 0..count {
                 iloc.bytes(if version > 0 { index_width } else { 0 })?;
-                extents.push((base.saturating_add(iloc.number(offset_width)?), iloc.number(length_width)?));
+                extents.push((
+                    base.saturating_add(iloc.number(offset_width)?),
+                    iloc.number(length_width)?,
+                ));
             }
             if let Some(item) = self.items.get_mut(&id) {
                 (item.source, item.extents) = (if in_idat { idat } else { file }, extents);
@@ -135,8 +152,14 @@ impl<'a> Items<'a> {
             for _ in 0..ipma.number(4)? {
                 let mut item = self.items.get_mut(&ipma.id(version > 0)?);
                 for _ in 0..ipma.number(1)? {
-                    let index = if flags & 1 == 1 { ipma.number(2)? & 0x7fff } else { ipma.number(1)? & 0x7f };
-                    if let (Some(item), Some(property)) = (&mut item, properties.get(index.wrapping_sub(1))) {
+                    let index = if flags & 1 == 1 {
+                        ipma.number(2)? & 0x7fff
+                    } else {
+                        ipma.number(1)? & 0x7f
+                    };
+                    if let (Some(item), Some(property)) =
+                        (&mut item, properties.get(index.wrapping_sub(1)))
+                    {
                         item.properties.push(*property);
                     }
                 }

@@ -7,7 +7,8 @@ use crate::error::{Error, Result};
 use crate::extract::picture::formats::{cut_short, damaged};
 use crate::extract::picture::limits;
 
-/// Tiles in reading order; for an animation, frame after frame. Nothing is decoded until one is asked for.
+/// Tiles in reading order; for an animation, frame after frame. Nothing is decoded until one is
+/// asked for.
 type Tiles<'a> = Box<dyn Iterator<Item = Result<Tile>> + 'a>;
 
 pub struct Layer<'a> {
@@ -39,7 +40,8 @@ impl<'a> Layer<'a> {
         }
         let (bytes_per_pixel, tiles) = codec(first, coded.into_iter(), tile_size)?;
         // A tile is padded to whole coding blocks, and those before it in its row are kept.
-        let bytes = (tile_size[0] + 128) * (tile_size[1] + 128) * bytes_per_pixel + (columns - 1) * tile_pixels * 3;
+        let bytes = (tile_size[0] + 128) * (tile_size[1] + 128) * bytes_per_pixel
+            + (columns - 1) * tile_pixels * 3;
         Ok(Self { size, tile_size, first, bytes, columns, tiles, band: Vec::new() })
     }
 
@@ -50,7 +52,13 @@ impl<'a> Layer<'a> {
         const FRAMES_HELD: usize = 5;
         let mut decoder = super::av1::Decoder::new(self.size)?;
         let tiles = Box::new(frames.into_iter().map(move |frame| decoder.decode(frame.to_vec())));
-        Ok(Self { tile_size: self.size, columns: 1, tiles, bytes: self.bytes * self.columns * FRAMES_HELD, ..self })
+        Ok(Self {
+            tile_size: self.size,
+            columns: 1,
+            tiles,
+            bytes: self.bytes * self.columns * FRAMES_HELD,
+            ..self
+        })
     }
 
     /// The tiles that hold row `y`, and that row's place in them. Rows must be asked for in order.
@@ -80,15 +88,22 @@ fn codec<'a>(
         #[cfg(feature = "avif")]
         b"av01" => {
             let tiles = items.map(move |item| super::av1::Decoder::new(size)?.decode(item.data()?));
-            Ok((super::av1::bytes_per_pixel(first.property(b"av1C").unwrap_or_default()), Box::new(tiles)))
+            Ok((
+                super::av1::bytes_per_pixel(first.property(b"av1C").unwrap_or_default()),
+                Box::new(tiles),
+            ))
         }
         #[cfg(feature = "heic")]
         b"hvc1" => {
             let mut decoder = super::hevc::Decoder::new();
-            let tiles =
-                items.map(move |item| decoder.decode(item.property(b"hvcC").unwrap_or_default(), &item.data()?, size));
+            let tiles = items.map(move |item| {
+                decoder.decode(item.property(b"hvcC").unwrap_or_default(), &item.data()?, size)
+            });
             Ok((super::hevc::BYTES_PER_PIXEL, Box::new(tiles)))
         }
-        other => Err(Error::unsupported(format!("pictures coded as `{}` are not supported", other.escape_ascii()))),
+        other => Err(Error::unsupported(format!(
+            "pictures coded as `{}` are not supported",
+            other.escape_ascii()
+        ))),
     }
 }

@@ -35,7 +35,9 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     let (frames, color, alpha) = match tracks::frames(bytes, false)? {
         None => (1, color, alpha),
         Some(frames) => {
-            let alpha = alpha.zip(tracks::frames(bytes, true)?).map(|(alpha, frames)| alpha.animated(frames));
+            let alpha = alpha
+                .zip(tracks::frames(bytes, true)?)
+                .map(|(alpha, frames)| alpha.animated(frames));
             (frames.len(), color.animated(frames)?, alpha.transpose()?)
         }
     };
@@ -46,10 +48,18 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     let need = color.bytes + alpha.as_ref().map_or(0, |alpha| alpha.bytes) + 2 * bytes.len();
     let _held = limits::admit(size, side, |_| need)?;
     let mut layers = (color, alpha);
-    animation::representative(size, (0..frames).map(|_| next_frame(primary, &mut layers.0, layers.1.as_mut(), side)))
+    animation::representative(
+        size,
+        (0..frames).map(|_| next_frame(primary, &mut layers.0, layers.1.as_mut(), side)),
+    )
 }
 
-fn next_frame(item: &Item, color: &mut Layer, mut alpha: Option<&mut Layer>, side: usize) -> Result<Picture> {
+fn next_frame(
+    item: &Item,
+    color: &mut Layer,
+    mut alpha: Option<&mut Layer>,
+    side: usize,
+) -> Result<Picture> {
     let opacity = match (&alpha, item.referenced(b"prem").next()) {
         (None, _) => Alpha::None,
         (Some(_), None) => Alpha::Straight,
@@ -59,7 +69,8 @@ fn next_frame(item: &Item, color: &mut Layer, mut alpha: Option<&mut Layer>, sid
     let (channels, [columns, rows]) = (layout.channels(), aperture(item, color.size)?);
     let described = |kind: &[u8]| {
         let mut properties = item.properties.iter().chain(&color.first.properties);
-        properties.find_map(|(name, fields)| fields.0.strip_prefix(kind).filter(|_| name == b"colr"))
+        properties
+            .find_map(|(name, fields)| fields.0.strip_prefix(kind).filter(|_| name == b"colr"))
     };
     let icc = described(b"prof").or_else(|| described(b"rICC"));
     let mut coding = described(b"nclx").and_then(|fields| fields.first_chunk()).map(
@@ -78,7 +89,10 @@ fn next_frame(item: &Item, color: &mut Layer, mut alpha: Option<&mut Layer>, sid
         let (tiles, within) = color.row(y)?;
         // Where the container is silent, the stream's own description holds.
         let coding = *coding.get_or_insert(tiles[0].coding);
-        tiles.iter().zip(parts).for_each(|(tile, pixels)| tile.write_color(within, coding, pixels, channels));
+        tiles
+            .iter()
+            .zip(parts)
+            .for_each(|(tile, pixels)| tile.write_color(within, coding, pixels, channels));
         if let Some(alpha) = &mut alpha {
             let parts = row.chunks_mut(alpha.tile_size[0] * channels);
             let (tiles, within) = alpha.row(y)?;
@@ -94,7 +108,11 @@ fn next_frame(item: &Item, color: &mut Layer, mut alpha: Option<&mut Layer>, sid
         _ => icc.into(),
     };
     let picture = canvas.finish(Presentation { profile, ..Presentation::default() });
-    Ok(item.properties.iter().filter_map(turn).fold(picture, |picture, turn| picture.oriented(turn)))
+    Ok(item
+        .properties
+        .iter()
+        .filter_map(turn)
+        .fold(picture, |picture, turn| picture.oriented(turn)))
 }
 
 /// These properties orient a HEIF picture. Its EXIF orientation only repeats them.
@@ -108,7 +126,8 @@ fn turn((name, fields): &([u8; 4], Fields)) -> Option<Orientation> {
     }
 }
 
-/// The columns and rows that are shown. `clap` gives their number, and their offset from the centre, as fractions.
+/// The columns and rows that are shown. `clap` gives their number, and their offset from the
+/// centre, as fractions.
 fn aperture(item: &Item, size: [usize; 2]) -> Result<[Range<usize>; 2]> {
     let Some(mut clap) = item.property(b"clap") else { return Ok(size.map(|length| 0..length)) };
     let mut fractions = [0.0; 4];

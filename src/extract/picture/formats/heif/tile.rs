@@ -41,10 +41,14 @@ impl Tile {
         let matrix = Matrix::new(red, blue, coding.full_range);
         let grey = |value| matrix.to_rgb([value, 128, 128])[0];
         match coding.matrix {
-            0 if self.planes.len() == 3 => self.write(y, pixels, channels, |[g, b, r]| [r, g, b].map(grey)),
+            0 if self.planes.len() == 3 => {
+                self.write(y, pixels, channels, |[g, b, r]| [r, g, b].map(grey))
+            }
             8 => self.write(y, pixels, channels, |[y, green, orange]| {
-                let [y, green, orange] = [i16::from(y), i16::from(green) - 128, i16::from(orange) - 128];
-                [y - green + orange, y + green, y - green - orange].map(|value| grey(value.clamp(0, 255) as u8))
+                let [y, green, orange] =
+                    [i16::from(y), i16::from(green) - 128, i16::from(orange) - 128];
+                [y - green + orange, y + green, y - green - orange]
+                    .map(|value| grey(value.clamp(0, 255) as u8))
             }),
             _ => self.write(y, pixels, channels, |ycbcr| matrix.to_rgb(ycbcr)),
         }
@@ -75,7 +79,13 @@ impl Tile {
         }
     }
 
-    fn write(&self, y: usize, pixels: &mut [u8], channels: usize, to_rgb: impl Fn([u8; 3]) -> [u8; 3]) {
+    fn write(
+        &self,
+        y: usize,
+        pixels: &mut [u8],
+        channels: usize,
+        to_rgb: impl Fn([u8; 3]) -> [u8; 3],
+    ) {
         let rows = [self.luma(y), &self.chroma(1, y), &self.chroma(2, y)];
         dispatch!(simd::level(), _ => match channels {
             3 => interleave::<3>(rows, pixels, &to_rgb),
@@ -85,8 +95,14 @@ impl Tile {
 }
 
 #[inline(always)]
-fn interleave<const CHANNELS: usize>([y, cb, cr]: [&[u8]; 3], pixels: &mut [u8], to_rgb: impl Fn([u8; 3]) -> [u8; 3]) {
-    for (((pixel, &y), &cb), &cr) in pixels.as_chunks_mut::<CHANNELS>().0.iter_mut().zip(y).zip(cb).zip(cr) {
+fn interleave<const CHANNELS: usize>(
+    [y, cb, cr]: [&[u8]; 3],
+    pixels: &mut [u8],
+    to_rgb: impl Fn([u8; 3]) -> [u8; 3],
+) {
+    for (((pixel, &y), &cb), &cr) in
+        pixels.as_chunks_mut::<CHANNELS>().0.iter_mut().zip(y).zip(cb).zip(cr)
+    {
         [pixel[0], pixel[1], pixel[2]] = to_rgb([y, cb, cr]);
     }
 }

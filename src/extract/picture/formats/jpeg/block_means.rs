@@ -1,7 +1,7 @@
 //! A progressive JPEG at an eighth of its size, from its DC scans alone (ITU-T T.81, G.1.2.1).
 //!
-//! A full decoder holds every coefficient until the last scan: 1.2 GB for 200 megapixels. The mean of each 8×8 block is
-//! coded in scans of its own, so the others can be skipped unread.
+//! A full decoder holds every coefficient until the last scan: 1.2 GB for 200 megapixels. The mean
+//! of each 8×8 block is coded in scans of its own, so the others can be skipped unread.
 
 use super::segments::{self, Frame};
 use crate::error::Result;
@@ -18,9 +18,9 @@ pub fn decode(mut rest: &[u8], frame: &Frame) -> Result<Vec<u8>> {
             (segments::END, _) => return decoder.means().ok_or_else(cut_short),
             (segments::HUFFMAN_TABLES, body) => decoder.read_huffman_tables(body),
             (segments::QUANTIZATION_TABLES, body) => decoder.read_quantization_tables(body),
-            (segments::RESTART_INTERVAL, body) => {
-                body.first_chunk().map(|&interval| decoder.restart_interval = u16::from_be_bytes(interval).into())
-            }
+            (segments::RESTART_INTERVAL, body) => body
+                .first_chunk()
+                .map(|&interval| decoder.restart_interval = u16::from_be_bytes(interval).into()),
             (segments::SCAN, header) => decoder.read_scan(header, rest),
             _ => Some(()),
         };
@@ -47,8 +47,11 @@ struct Decoder<'a> {
 impl<'a> Decoder<'a> {
     fn new(frame: &'a Frame) -> Self {
         let [across, down] = frame.units();
-        let plane =
-            |[h, v]: [usize; 2]| Plane { stride: across * h, coefficients: vec![0; across * h * down * v], step: None };
+        let plane = |[h, v]: [usize; 2]| Plane {
+            stride: across * h,
+            coefficients: vec![0; across * h * down * v],
+            step: None,
+        };
         let planes = frame.components.iter().map(|component| plane(component.sampling)).collect();
         Self { frame, planes, tables: [None; 4], steps: [0; 4], restart_interval: 0, scans: 0 }
     }
@@ -56,7 +59,8 @@ impl<'a> Decoder<'a> {
     fn read_huffman_tables(&mut self, mut body: &'a [u8]) -> Option<()> {
         while let Some(slot) = body.split_off_first() {
             let counts = body.split_off(..16)?;
-            let symbols = body.split_off(..counts.iter().map(|&count| usize::from(count)).sum::<usize>())?;
+            let symbols =
+                body.split_off(..counts.iter().map(|&count| usize::from(count)).sum::<usize>())?;
             // AC tables have slots from 16 up.
             if let Some(table) = self.tables.get_mut(usize::from(*slot)) {
                 *table = Some(Huffman { counts, symbols });
@@ -69,18 +73,21 @@ impl<'a> Decoder<'a> {
         while let Some(slot) = body.split_off_first() {
             let bytes = if slot >> 4 == 0 { 1 } else { 2 };
             let first = &body.split_off(..64 * bytes)?[..bytes];
-            *self.steps.get_mut(usize::from(slot & 15))? = first.iter().fold(0, |step, &b| step << 8 | i32::from(b));
+            *self.steps.get_mut(usize::from(slot & 15))? =
+                first.iter().fold(0, |step, &b| step << 8 | i32::from(b));
         }
         Some(())
     }
 
     fn read_scan(&mut self, header: &[u8], data: &[u8]) -> Option<()> {
-        let (members, &[first_coefficient, _, approximation]) = header.get(1..)?.split_last_chunk()?;
+        let (members, &[first_coefficient, _, approximation]) =
+            header.get(1..)?.split_last_chunk()?;
         if first_coefficient != 0 {
             return Some(());
         }
         self.scans += 1;
-        let (members, refines, shift) = (members.as_chunks().0, approximation >> 4 != 0, approximation & 15);
+        let (members, refines, shift) =
+            (members.as_chunks().0, approximation >> 4 != 0, approximation & 15);
         if self.scans > MAX_SCANS || !(1..=4).contains(&members.len()) {
             return None;
         }
@@ -95,7 +102,9 @@ impl<'a> Decoder<'a> {
             // A scan of one component runs over its own blocks, with no padding to whole units.
             if members.len() == 1 {
                 let finest = self.frame.finest_sampling();
-                units = [0, 1].map(|axis| (self.frame.size[axis] * sampling[axis]).div_ceil(8 * finest[axis]));
+                units = [0, 1].map(|axis| {
+                    (self.frame.size[axis] * sampling[axis]).div_ceil(8 * finest[axis])
+                });
                 sampling = [1, 1];
             }
             parts.push((index, sampling, *self.tables.get(usize::from(tables >> 4))?));
@@ -127,16 +136,20 @@ impl<'a> Decoder<'a> {
     }
 
     fn means(&self) -> Option<Vec<u8>> {
-        let ([width, height], finest) = (self.frame.size.map(|side| side.div_ceil(8)), self.frame.finest_sampling());
+        let ([width, height], finest) =
+            (self.frame.size.map(|side| side.div_ceil(8)), self.frame.finest_sampling());
         let channels = self.planes.len();
         let mut pixels = vec![0; width * height * channels];
-        for (channel, (plane, component)) in self.planes.iter().zip(&self.frame.components).enumerate() {
+        for (channel, (plane, component)) in
+            self.planes.iter().zip(&self.frame.components).enumerate()
+        {
             let (step, [h, v]) = (plane.step?, component.sampling);
             let columns: Vec<usize> = (0..width).map(|x| x * h / finest[0]).collect();
             for (y, row) in pixels.chunks_exact_mut(width * channels).enumerate() {
                 let coefficients = &plane.coefficients[y * v / finest[1] * plane.stride..];
                 for (pixel, &x) in row.chunks_exact_mut(channels).zip(&columns) {
-                    pixel[channel] = (((i32::from(coefficients[x]) * step + 4) >> 3) + 128).clamp(0, 255) as u8;
+                    pixel[channel] =
+                        (((i32::from(coefficients[x]) * step + 4) >> 3) + 128).clamp(0, 255) as u8;
                 }
             }
         }
@@ -152,7 +165,8 @@ struct Huffman<'a> {
 }
 
 impl Huffman<'_> {
-    /// A difference is a coded bit count, then that many bits, of which a leading zero means negative.
+    /// A difference is a coded bit count, then that many bits, of which a leading zero means
+    /// negative.
     fn difference(self, bits: &mut Bits) -> Option<i16> {
         let length = self.symbol(bits).filter(|&length| length < 16)?;
         let value = (0..length).try_fold(0, |value, _| Some(value << 1 | bits.next()?))? as i32;
@@ -195,7 +209,10 @@ impl Bits<'_> {
     }
 
     fn restart(&mut self) -> Option<()> {
-        let marker = self.data.windows(2).position(|pair| pair[0] == 0xff && !matches!(pair[1], 0 | 0xff))?;
+        let marker = self
+            .data
+            .windows(2)
+            .position(|pair| pair[0] == 0xff && !matches!(pair[1], 0 | 0xff))?;
         let is_restart = matches!(self.data[marker + 1], 0xd0..=0xd7);
         (self.data, self.left) = (&self.data[marker + 2..], 0);
         is_restart.then_some(())

@@ -22,10 +22,14 @@ pub fn decode(original: &[u8], side: usize) -> Result<Picture> {
     limits::check(frame.size)?;
     // Some writers leave off the end marker. Only in a progressive file can that hide missing data.
     let end = [0xff, segments::END];
-    let ended = (!frame.progressive && !original.ends_with(&end)).then(|| [original, &end].concat());
+    let ended =
+        (!frame.progressive && !original.ends_with(&end)).then(|| [original, &end].concat());
     let bytes = ended.as_deref().unwrap_or(original);
     // Cameras leave stray bytes between headers, so those are read leniently.
-    let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX).set_strict_mode(false);
+    let options = DecoderOptions::default()
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX)
+        .set_strict_mode(false);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
     decoder.decode_headers().map_err(error)?;
     let stored = decoder.input_colorspace().unwrap_or(ColorSpace::Unknown);
@@ -33,7 +37,12 @@ pub fn decode(original: &[u8], side: usize) -> Result<Picture> {
         ColorSpace::Luma => (Model::Grey, stored),
         ColorSpace::YCbCr | ColorSpace::RGB => (Model::Rgb, ColorSpace::RGB),
         ColorSpace::CMYK | ColorSpace::YCCK => (Model::Cmyk, stored),
-        _ => return Err(Error::unsupported(format!("{} colour channels are not supported", frame.components.len()))),
+        _ => {
+            return Err(Error::unsupported(format!(
+                "{} colour channels are not supported",
+                frame.components.len()
+            )));
+        }
     };
 
     let reduction = reduction(frame.size, side);
@@ -56,10 +65,15 @@ pub fn decode(original: &[u8], side: usize) -> Result<Picture> {
             _ => Some(JpegScale::Eighth),
         };
         // Lenient decoding would fill a missing tail with grey.
-        decoder.set_options(options.set_strict_mode(true).jpeg_set_scale(scale).jpeg_set_out_colorspace(output));
-        decoder.decode().map_err(|cause| if segments::has_end(original) { error(cause) } else { cut_short() })?
+        decoder.set_options(
+            options.set_strict_mode(true).jpeg_set_scale(scale).jpeg_set_out_colorspace(output),
+        );
+        decoder
+            .decode()
+            .map_err(|cause| if segments::has_end(original) { error(cause) } else { cut_short() })?
     };
-    // Adobe's convention, which every writer follows, stores inks inverted. YCCK inverts all but black once more.
+    // Adobe's convention, which every writer follows, stores inks inverted. YCCK inverts all but
+    // black once more.
     match stored {
         ColorSpace::YCbCr if means_suffice => Matrix::JPEG.convert(&mut pixels),
         ColorSpace::CMYK => pixels.iter_mut().for_each(|ink| *ink = !*ink),

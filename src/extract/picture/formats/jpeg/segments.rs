@@ -9,9 +9,11 @@ pub const SCAN: u8 = 0xda;
 pub const QUANTIZATION_TABLES: u8 = 0xdb;
 pub const RESTART_INTERVAL: u8 = 0xdd;
 
-/// Takes the next segment's marker and body off `rest`, skipping coded data and stray bytes before it.
+/// Takes the next segment's marker and body off `rest`, skipping coded data and stray bytes before
+/// it.
 pub fn next<'a>(rest: &mut &'a [u8]) -> Result<(u8, &'a [u8])> {
-    let starts_segment = |pair: &[u8]| pair[0] == 0xff && !matches!(pair[1], 0 | 1 | 0xd0..=0xd8 | 0xff);
+    let starts_segment =
+        |pair: &[u8]| pair[0] == 0xff && !matches!(pair[1], 0 | 1 | 0xd0..=0xd8 | 0xff);
     let start = rest.windows(2).position(starts_segment).ok_or_else(cut_short)?;
     let (marker, after) = (rest[start + 1], &rest[start + 2..]);
     if marker == END {
@@ -48,7 +50,8 @@ impl Frame {
             match next(&mut rest)? {
                 (0xc0..=0xc2, [bits, ..]) if *bits != 8 => return refuse(&format!("{bits}-bit")),
                 (marker @ 0xc0..=0xc2, header) => {
-                    return Self::parse(header, marker == 0xc2).ok_or_else(|| damaged("its frame header is invalid"));
+                    return Self::parse(header, marker == 0xc2)
+                        .ok_or_else(|| damaged("its frame header is invalid"));
                 }
                 (0xc3 | 0xf7, _) => return refuse("lossless"),
                 (0xc5..=0xc7, _) => return refuse("hierarchical"),
@@ -66,14 +69,22 @@ impl Frame {
             let valid = table < 4 && sampling.iter().all(|blocks| (1..=4).contains(blocks));
             valid.then_some(Component { id, sampling, quantization_table: table.into() })
         };
-        let components = components.as_chunks().0.get(..count.into())?.iter().map(component).collect::<Option<_>>()?;
+        let components = components
+            .as_chunks()
+            .0
+            .get(..count.into())?
+            .iter()
+            .map(component)
+            .collect::<Option<_>>()?;
         let size = [[w0, w1], [h0, h1]].map(|length| u16::from_be_bytes(length).into());
         Some(Self { size, progressive, components })
     }
 
     /// The blocks across and down that the finest component has in one unit.
     pub fn finest_sampling(&self) -> [usize; 2] {
-        [0, 1].map(|axis| self.components.iter().map(|component| component.sampling[axis]).max().unwrap_or(1))
+        [0, 1].map(|axis| {
+            self.components.iter().map(|component| component.sampling[axis]).max().unwrap_or(1)
+        })
     }
 
     /// The units across and down in an interleaved scan.
