@@ -1,14 +1,13 @@
 //! After MPEG-7's Color Structure: for each of 256 HMMD colours, how often a moving 8 × 8 element
 //! holds it.
 
-use super::PictureExtractor;
-use super::picture::Picture;
+use super::picture::{self, Picture};
 use super::raster::{Hexcone, fitted};
+use super::recipe::{Extractor, PictureExtractor, Recipe};
 use crate::error::Result;
 use crate::space::lp::{LpSettings, Power};
 use crate::space::{Descriptor, SpaceSettings};
 
-pub const DUPLICATE_RADIUS: f64 = 2.2;
 const SIDE: usize = 192;
 const ELEMENT: usize = 8;
 const BINS: usize = 256;
@@ -18,7 +17,15 @@ type Colors = [u64; BINS / 64];
 
 pub struct ColorStructure;
 
-pub fn space() -> SpaceSettings {
+pub const RECIPE: Recipe = Recipe {
+    newest_version: 1,
+    space: |_| space(),
+    duplicate_radius: 2.2,
+    recognises: picture::recognises,
+    build: |_| Ok(Extractor::Pictures(Box::new(ColorStructure))),
+};
+
+fn space() -> SpaceSettings {
     SpaceSettings::Lp(LpSettings { dims: BINS, p: Power::Finite(1.0) })
 }
 

@@ -3,9 +3,12 @@
 mod audio;
 mod color_structure;
 pub mod color_texture;
+mod keypoints;
 mod melody;
+mod models;
 pub mod picture;
 mod raster;
+mod recipe;
 mod scalable_color;
 mod semantic;
 mod settings;
@@ -17,43 +20,15 @@ use bytes::Bytes;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+pub use self::models::Models;
 use self::picture::{Orientation, Picture};
-pub use self::semantic::Models;
+pub use self::recipe::{Extractor, PictureExtractor, WordReader};
 pub use self::settings::{ExtractorKind, ExtractorSettings};
 use crate::error::{Error, Result};
 use crate::space::Descriptor;
 
 /// A picture is decoded at most this large to take a crop from it.
 const LARGEST_SIDE: f64 = 2048.0;
-
-pub enum Extractor {
-    Pictures(Box<dyn PictureExtractor>),
-    /// Files of another kind, which have no thumbnail.
-    Files(fn(&[u8]) -> Result<Descriptor>),
-}
-
-pub trait PictureExtractor: Send + Sync {
-    /// The longer side that pictures are decoded to.
-    fn side(&self) -> usize;
-
-    /// Loads whatever it needs, which the first picture does otherwise.
-    fn prepare(&self) -> Result<()> {
-        Ok(())
-    }
-
-    fn describe(&self, picture: &Picture) -> Result<Descriptor>;
-
-    /// Describes only the painted parts.
-    fn describe_sketch(&self, picture: &Picture) -> Result<Descriptor> {
-        self.describe(picture)
-    }
-
-    /// Describes weighted sRGB colours, if this extractor's descriptors can be searched by colour
-    /// alone.
-    fn describe_palette(&self, _colors: &[([u8; 3], f32)]) -> Option<Descriptor> {
-        None
-    }
-}
 
 /// How to look at a query picture.
 #[derive(Default)]
@@ -132,13 +107,13 @@ impl Extractor {
                 framing.refuse_without_picture().and_then(|()| Ok(vec![describe(file)?]))
             }
             Self::Pictures(extractor) => {
-                let picture = framing.decode(file, extractor.side())?;
+                let picture = framing.decode(file, extractor.query_side())?;
                 let describe = |&orientation| {
                     let picture = picture.oriented(orientation);
                     if framing.sketch {
                         extractor.describe_sketch(&picture)
                     } else {
-                        extractor.describe(&picture)
+                        extractor.describe_query(&picture)
                     }
                 };
                 framing.each_orientation().iter().map(describe).collect()

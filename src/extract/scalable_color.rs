@@ -3,19 +3,26 @@
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
-use super::PictureExtractor;
-use super::picture::Picture;
+use super::picture::{self, Picture};
 use super::raster::Hexcone;
+use super::recipe::{Extractor, PictureExtractor, Recipe};
 use crate::error::Result;
 use crate::space::lp::{LpSettings, Power};
 use crate::space::{Descriptor, SpaceSettings};
 
-pub const DUPLICATE_RADIUS: f64 = 1.6;
 const BINS: usize = 256;
 
 pub struct ScalableColor;
 
-pub fn space() -> SpaceSettings {
+pub const RECIPE: Recipe = Recipe {
+    newest_version: 1,
+    space: |_| space(),
+    duplicate_radius: 1.6,
+    recognises: picture::recognises,
+    build: |_| Ok(Extractor::Pictures(Box::new(ScalableColor))),
+};
+
+fn space() -> SpaceSettings {
     SpaceSettings::Lp(LpSettings { dims: BINS, p: Power::Finite(1.0) })
 }
 

@@ -3,16 +3,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    Extractor, Models, audio, color_structure, color_texture, melody, picture, scalable_color,
-    semantic, shape, sift,
-};
+use super::models::Models;
+use super::recipe::{Choices, Extractor, Recipe};
+use super::{audio, color_structure, color_texture, melody, scalable_color, semantic, shape, sift};
 use crate::error::{Error, Result};
 use crate::space::SpaceSettings;
-
-/// Originals are not kept, so a released version of an extractor must always give the same
-/// descriptors.
-const VERSION: u32 = 1;
 
 /// How files become descriptors.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -40,92 +35,40 @@ pub enum ExtractorKind {
     Melody,
 }
 
-/// What is known of an extractor without making it.
-pub(super) struct Recipe {
-    /// The space that it was tuned in.
-    pub space: fn() -> SpaceSettings,
-    /// Edited copies mostly lie within this distance in that space, and different things beyond it.
-    pub duplicate_radius: f64,
-    pub recognises: fn(&[u8]) -> bool,
-    pub build: fn(&mut ExtractorSettings, &Models) -> Result<Extractor>,
-}
-
 impl ExtractorSettings {
     fn recipe(&self) -> Recipe {
         match self.kind {
-            ExtractorKind::ColorTexture => Recipe {
-                space: color_texture::space,
-                duplicate_radius: color_texture::DUPLICATE_RADIUS,
-                recognises: picture::recognises,
-                build: |_, _| Ok(Extractor::Pictures(Box::new(color_texture::ColorTexture))),
-            },
-            ExtractorKind::Semantic => Recipe {
-                space: semantic::space,
-                duplicate_radius: semantic::DUPLICATE_RADIUS,
-                recognises: picture::recognises,
-                build: |own, models| {
-                    Ok(Extractor::Pictures(Box::new(semantic::Semantic::new(
-                        &mut own.weights,
-                        models,
-                    )?)))
-                },
-            },
-            ExtractorKind::ScalableColor => Recipe {
-                space: scalable_color::space,
-                duplicate_radius: scalable_color::DUPLICATE_RADIUS,
-                recognises: picture::recognises,
-                build: |_, _| Ok(Extractor::Pictures(Box::new(scalable_color::ScalableColor))),
-            },
-            ExtractorKind::ColorStructure => Recipe {
-                space: color_structure::space,
-                duplicate_radius: color_structure::DUPLICATE_RADIUS,
-                recognises: picture::recognises,
-                build: |_, _| Ok(Extractor::Pictures(Box::new(color_structure::ColorStructure))),
-            },
-            ExtractorKind::Sift => Recipe {
-                space: sift::space,
-                duplicate_radius: sift::DUPLICATE_RADIUS,
-                recognises: picture::recognises,
-                build: |_, _| Ok(Extractor::Pictures(Box::new(sift::Sift))),
-            },
-            ExtractorKind::Shape => Recipe {
-                space: shape::space,
-                duplicate_radius: shape::DUPLICATE_RADIUS,
-                recognises: picture::recognises,
-                build: |_, _| Ok(Extractor::Pictures(Box::new(shape::Shape))),
-            },
-            ExtractorKind::Audio => Recipe {
-                space: audio::space,
-                duplicate_radius: audio::DUPLICATE_RADIUS,
-                recognises: audio::recognises,
-                build: |_, _| Ok(Extractor::Files(audio::describe)),
-            },
-            ExtractorKind::Melody => Recipe {
-                space: melody::space,
-                duplicate_radius: melody::DUPLICATE_RADIUS,
-                recognises: melody::recognises,
-                build: |_, _| Ok(Extractor::Files(melody::describe)),
-            },
+            ExtractorKind::ColorTexture => color_texture::RECIPE,
+            ExtractorKind::Semantic => semantic::RECIPE,
+            ExtractorKind::ScalableColor => scalable_color::RECIPE,
+            ExtractorKind::ColorStructure => color_structure::RECIPE,
+            ExtractorKind::Sift => sift::RECIPE,
+            ExtractorKind::Shape => shape::RECIPE,
+            ExtractorKind::Audio => audio::RECIPE,
+            ExtractorKind::Melody => melody::RECIPE,
         }
     }
 
     /// Checks and completes the settings. It may load a model, so it blocks.
     pub fn build(&mut self, models: &Models) -> Result<Extractor> {
-        let version = *self.version.get_or_insert(VERSION);
-        if version != VERSION {
+        let recipe = self.recipe();
+        let newest = recipe.newest_version;
+        let version = *self.version.get_or_insert(newest);
+        if !(1..=newest).contains(&version) {
             let message =
-                format!("this lookalike has version {VERSION} of the extractor, not {version}");
+                format!("this lookalike has the extractor up to version {newest}, not {version}");
             return Err(Error::invalid("invalid_settings", message).at("extractor.version"));
         }
         if self.weights.is_some() && self.kind != ExtractorKind::Semantic {
             return Err(Error::invalid("invalid_settings", "only `semantic` has weights")
                 .at("extractor.weights"));
         }
-        (self.recipe().build)(self, models)
+        (recipe.build)(Choices { version, weights: &mut self.weights, models })
     }
 
     pub fn tuned_space(&self) -> SpaceSettings {
-        (self.recipe().space)()
+        let recipe = self.recipe();
+        (recipe.space)(self.version.unwrap_or(recipe.newest_version))
     }
 
     pub fn duplicate_radius(&self) -> f64 {

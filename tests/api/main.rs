@@ -2,20 +2,27 @@
 
 mod access;
 mod analysis;
+mod catalogues;
 mod cli;
+mod copies;
 mod durability;
 mod exactness;
 mod extractors;
+mod filters;
+mod folders;
 mod harness;
 mod items;
 mod limits;
 mod model;
 mod openapi;
+mod parts;
 #[path = "../postgres/mod.rs"]
 mod postgres;
 mod process;
 mod queries;
 mod replicas;
 mod semantic;
+mod systems;
 mod transfer;
 mod wire;
+mod words;

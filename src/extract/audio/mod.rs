@@ -5,12 +5,12 @@ mod envelope;
 
 use self::decode::Recording;
 use self::envelope::{BANDS, Envelope, Frame};
+use super::recipe::{Extractor, Recipe};
 use super::sound::{self, Format};
 use crate::error::{Error, Result};
 use crate::space::dtw::DtwSettings;
 use crate::space::{Descriptor, Series, SpaceSettings};
 
-pub const DUPLICATE_RADIUS: f64 = 3.5;
 /// A fixed length keeps DTW cheap for long recordings, and its sums comparable between pairs.
 const STEPS: usize = 32;
 /// Frames at either end with less than this share of the loudest frame's power are left out.
@@ -21,7 +21,15 @@ const FLOOR: f32 = 1e-5;
 /// loudness.
 const LEVELLING: f32 = 0.7;
 
-pub fn space() -> SpaceSettings {
+pub const RECIPE: Recipe = Recipe {
+    newest_version: 1,
+    space: |_| space(),
+    duplicate_radius: 3.5,
+    recognises,
+    build: |_| Ok(Extractor::Files(describe)),
+};
+
+fn space() -> SpaceSettings {
     SpaceSettings::Dtw(DtwSettings { window: None })
 }
 

@@ -1,14 +1,22 @@
 //! How the signatures plug into collections.
 
 use crate::error::Result;
-use crate::extract::PictureExtractor;
-use crate::extract::picture::Picture;
+use crate::extract::picture::{self, Picture};
+use crate::extract::recipe::{Extractor, PictureExtractor, Recipe};
 use crate::space::sqfd::{Similarity, SqfdSettings};
 use crate::space::{Descriptor, SpaceSettings};
 
 pub struct ColorTexture;
 
-pub fn space() -> SpaceSettings {
+pub const RECIPE: Recipe = Recipe {
+    newest_version: 1,
+    space: |_| space(),
+    duplicate_radius: super::DUPLICATE_RADIUS,
+    recognises: picture::recognises,
+    build: |_| Ok(Extractor::Pictures(Box::new(ColorTexture))),
+};
+
+fn space() -> SpaceSettings {
     let (alpha, scales) = (super::ALPHA, super::SCALES.to_vec());
     SpaceSettings::Sqfd(SqfdSettings {
         dims: 7,

@@ -17,7 +17,7 @@ mod texture;
 
 use fearless_simd::{Level, dispatch};
 
-pub use self::extractor::{ColorTexture, space};
+pub(super) use self::extractor::RECIPE;
 use super::picture::Picture;
 use crate::space::{Signature, simd};
 use samples::Square;

@@ -6,12 +6,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use self::notes::Note;
+use super::recipe::{Extractor, Recipe};
 use super::sound::{self, Format};
 use crate::error::{Error, Result};
 use crate::space::ground::GroundSettings;
 use crate::space::{Descriptor, Signature, SpaceSettings};
 
-pub const DUPLICATE_RADIUS: f64 = 0.9;
 /// Moving a note from the start of the tune to its end costs as much as moving it by this many
 /// semitones.
 const TIME_SCALE: f64 = 48.0;
@@ -19,7 +19,15 @@ const TIME_SCALE: f64 = 48.0;
 /// MIDI.
 const MOST_POINTS: usize = 256;
 
-pub fn space() -> SpaceSettings {
+pub const RECIPE: Recipe = Recipe {
+    newest_version: 1,
+    space: |_| space(),
+    duplicate_radius: 0.9,
+    recognises,
+    build: |_| Ok(Extractor::Files(describe)),
+};
+
+fn space() -> SpaceSettings {
     SpaceSettings::Ptd(GroundSettings { dims: 2, scales: vec![TIME_SCALE, 1.0] })
 }
 

@@ -2,23 +2,21 @@
 //! tokens.
 
 mod layers;
-mod models;
-mod network;
+pub(super) mod network;
 mod positions;
 
 use image::imageops::{FilterType, resize};
 use image::{ImageBuffer, Rgb};
 use rten_tensor::prelude::*;
 
-pub use self::models::Models;
 use self::network::{Network, PATCH, WIDTH};
-use super::PictureExtractor;
-use super::picture::Picture;
+use super::models::Models;
+use super::picture::{self, Picture};
+use super::recipe::{Extractor, PictureExtractor, Recipe};
 use crate::error::{Error, Kind, Result};
 use crate::space::cosine::CosineSettings;
 use crate::space::{Descriptor, SpaceSettings};
 
-pub const DUPLICATE_RADIUS: f64 = 0.05;
 /// A picture of any shape is resized to about this many patches.
 const PATCHES: f64 = 140.0;
 /// A longer picture is squeezed, so that enough patches are left across it.
@@ -30,7 +28,18 @@ pub struct Semantic {
     weights: String,
 }
 
-pub fn space() -> SpaceSettings {
+pub const RECIPE: Recipe = Recipe {
+    newest_version: 1,
+    space: |_| space(),
+    duplicate_radius: 0.05,
+    recognises: picture::recognises,
+    build: |choices| {
+        let semantic = Semantic::new(choices.weights, choices.models)?;
+        Ok(Extractor::Pictures(Box::new(semantic)))
+    },
+};
+
+fn space() -> SpaceSettings {
     SpaceSettings::Cosine(CosineSettings { dims: 2 * WIDTH })
 }
 

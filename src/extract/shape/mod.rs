@@ -8,14 +8,13 @@ mod outline;
 
 use std::array::from_fn;
 
-use super::PictureExtractor;
-use super::picture::Picture;
+use super::picture::{self, Picture};
 use super::raster::fitted;
+use super::recipe::{Extractor, PictureExtractor, Recipe};
 use crate::error::Result;
 use crate::space::dtw::DtwSettings;
 use crate::space::{Descriptor, Series, SpaceSettings};
 
-pub const DUPLICATE_RADIUS: f64 = 0.5;
 const SIDE: usize = 256;
 /// Points along the outline while it is measured.
 const POINTS: usize = 512;
@@ -31,7 +30,15 @@ type Point = [f64; 2];
 
 pub struct Shape;
 
-pub fn space() -> SpaceSettings {
+pub const RECIPE: Recipe = Recipe {
+    newest_version: 1,
+    space: |_| space(),
+    duplicate_radius: 0.5,
+    recognises: picture::recognises,
+    build: |_| Ok(Extractor::Pictures(Box::new(Shape))),
+};
+
+fn space() -> SpaceSettings {
     SpaceSettings::Dtw(DtwSettings { window: Some(WINDOW) })
 }
 

@@ -11,14 +11,13 @@ mod signature;
 use self::feature::{DIMS, Gradients};
 use self::plane::Plane;
 use self::signature::{ALPHA, Feature};
-use super::PictureExtractor;
-use super::picture::Picture;
+use super::picture::{self, Picture};
 use super::raster::{fitted, luma};
+use super::recipe::{Extractor, PictureExtractor, Recipe};
 use crate::error::Result;
 use crate::space::sqfd::{Similarity, SqfdSettings};
 use crate::space::{Descriptor, SpaceSettings};
 
-pub const DUPLICATE_RADIUS: f64 = 1.2;
 const SIDE: usize = 384;
 /// Levels of an octave in which keypoints are sought.
 const LEVELS: usize = 3;
@@ -30,7 +29,15 @@ const SMALLEST_OCTAVE: usize = 12;
 
 pub struct Sift;
 
-pub fn space() -> SpaceSettings {
+pub const RECIPE: Recipe = Recipe {
+    newest_version: 1,
+    space: |_| space(),
+    duplicate_radius: 1.2,
+    recognises: picture::recognises,
+    build: |_| Ok(Extractor::Pictures(Box::new(Sift))),
+};
+
+fn space() -> SpaceSettings {
     let (similarity, scales) = (Similarity::Gaussian, vec![1.0; DIMS]);
     SpaceSettings::Sqfd(SqfdSettings {
         dims: DIMS,

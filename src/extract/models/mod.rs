@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
-use super::network::Network;
+use super::semantic::network::Network;
 use crate::error::{Error, Kind, Result};
 
 const NAME: &str = "facebook/dinov2-small";

@@ -1,0 +1,1 @@
+//! Is this file a copy of that one?

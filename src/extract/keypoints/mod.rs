@@ -1,0 +1,1 @@
+//! Local features, for finding a part of a picture.

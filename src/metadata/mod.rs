@@ -1,0 +1,1 @@
+//! Which items pass this condition?

@@ -1,0 +1,1 @@
+//! Manifests and arrays from the command line.

@@ -1,0 +1,1 @@
+//! Telling a copy from a lookalike.

@@ -1,0 +1,1 @@
+//! Adding and cleaning folders from the command line.

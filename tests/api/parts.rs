@@ -1,0 +1,1 @@
+//! Finding a picture from a part of it.

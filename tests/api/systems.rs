@@ -1,0 +1,1 @@
+//! Standbys, poolers, proxies and TLS.
