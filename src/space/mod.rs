@@ -31,6 +31,9 @@ mod tree;
 mod tree_edit;
 mod vector;
 
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
 pub use descriptor::{Descriptor, Series, Tree};
 pub use settings::SpaceSettings;
 pub use signature::Signature;
@@ -70,6 +73,11 @@ pub trait Space: Send + Sync {
     /// Maps a reported distance, in increasing order, to the metric that `geometry` describes.
     fn metric(&self, distance: f64) -> f64 {
         distance
+    }
+
+    /// An item that is farther than this is no hit, whatever the query asks for.
+    fn farthest_hit(&self) -> f64 {
+        f64::INFINITY
     }
 }
 
@@ -122,6 +130,18 @@ pub trait Probe {
     fn effort(&self) -> usize {
         1000
     }
+
+    /// The part that the query and a hit share, in spaces that find one.
+    fn region(&mut self, _item: Operand) -> Option<Region> {
+        None
+    }
+}
+
+/// The part that two pictures share: its left, top, right and bottom, as fractions of each.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Region {
+    pub query: [f32; 4],
+    pub item: [f32; 4],
 }
 
 /// Bounds on a distance. Equal bounds are the distance itself.
