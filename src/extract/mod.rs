@@ -20,7 +20,7 @@ use bytes::Bytes;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-pub use self::models::Models;
+pub use self::models::{Model, ModelState, ModelStatus, Models};
 use self::picture::{Orientation, Picture};
 pub use self::recipe::{Extractor, PictureExtractor, WordReader};
 pub use self::settings::{ExtractorKind, ExtractorSettings};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::models::Models;
+use super::models::{Model, Models};
 use super::recipe::{Choices, Extractor, Recipe};
 use super::{audio, color_structure, color_texture, melody, scalable_color, semantic, shape, sift};
 use crate::error::{Error, Result};
@@ -49,7 +49,15 @@ impl ExtractorSettings {
         }
     }
 
-    /// Checks and completes the settings. It may load a model, so it blocks.
+    /// The model that must be ready before the extractor gets a file or words.
+    pub fn model(&self) -> Option<Model> {
+        match self.kind {
+            ExtractorKind::Semantic => Some(Model::Dinov2Floats),
+            _ => None,
+        }
+    }
+
+    /// Checks and completes the settings. Only filling in `weights` needs the model to be ready.
     pub fn build(&mut self, models: &Models) -> Result<Extractor> {
         let recipe = self.recipe();
         let newest = recipe.newest_version;
@@ -59,7 +67,7 @@ impl ExtractorSettings {
                 format!("this lookalike has the extractor up to version {newest}, not {version}");
             return Err(Error::invalid("invalid_settings", message).at("extractor.version"));
         }
-        if self.weights.is_some() && self.kind != ExtractorKind::Semantic {
+        if self.weights.is_some() && self.model().is_none() {
             return Err(Error::invalid("invalid_settings", "only `semantic` has weights")
                 .at("extractor.weights"));
         }

@@ -1,119 +1,208 @@
-//! Finds the model's weights, or fetches them, and keeps one copy for all collections.
+//! Fetches and loads each model once, on a thread of its own, and keeps it for all collections.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+mod file;
+mod hub;
+mod published;
+mod sources;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
+use anyhow::{Context, anyhow};
+use serde::Serialize;
+use tokio::sync::watch;
+use utoipa::ToSchema;
 
+pub use self::published::Model;
+use self::published::{REPOSITORIES, Repository};
+use self::sources::Sources;
 use super::semantic::network::Network;
 use crate::error::{Error, Kind, Result};
 
-const NAME: &str = "facebook/dinov2-small";
-const REVISION: &str = "ed25f3a31f01632728cabb09d1542f84ab7b0056";
-const FILE: &str = "model.safetensors";
-const PUBLISHED_HASH: &str =
-    "sha256:ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1";
+/// Uploads come in crowds, which should share one failure and not each wait for their own.
+const FAILURE_LASTS: Duration = Duration::from_secs(1);
 
-/// Where the model comes from.
 #[derive(Clone, Default)]
 pub struct Models {
-    /// A folder of the user's that holds it. With one, nothing is downloaded.
-    given: Option<PathBuf>,
-    /// Where the download is kept.
-    cache: PathBuf,
-    /// The URL of Hugging Face, or of a mirror.
-    hub: String,
-    model: Arc<OnceLock<Model>>,
-    /// Held while loading. It keeps the last failure and when that was.
-    loading: Arc<Mutex<Option<(Instant, Error)>>>,
+    sources: Arc<Sources>,
+    stages: [watch::Sender<Stage>; Model::ALL.len()],
 }
 
-pub struct Model {
+pub struct Loaded {
     pub network: Network,
+    /// Of the file of weights.
     pub hash: String,
 }
 
+#[derive(Clone, Default)]
+enum Stage {
+    #[default]
+    Absent,
+    Fetching {
+        done: u64,
+    },
+    Loading,
+    Ready(Arc<Loaded>),
+    Failed {
+        error: Error,
+        when: Instant,
+    },
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ModelStatus {
+    /// Its name on Hugging Face.
+    #[schema(example = "google/siglip-base-patch16-224")]
+    pub name: &'static str,
+    pub state: ModelState,
+    /// How many of its bytes have arrived.
+    pub done: u64,
+    /// The bytes of its published files.
+    pub total: u64,
+    /// Why it has `failed`.
+    pub error: Option<String>,
+}
+
+/// A model is `absent` until a collection needs it. The order is that of interest to a user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelState {
+    Absent,
+    Failed,
+    Ready,
+    Loading,
+    Fetching,
+}
+
 impl Models {
-    pub fn new(given: Option<PathBuf>, cache: PathBuf, hub: &str) -> Self {
-        Self { given, cache, hub: hub.trim_end_matches('/').to_owned(), ..Self::default() }
+    /// With a `given` folder nothing is downloaded. Otherwise files from `hub` are kept in
+    /// `downloads`.
+    pub fn new(given: Option<PathBuf>, downloads: PathBuf, hub: &str) -> Self {
+        let sources = Sources::new(given, downloads, hub, |name| std::env::var(name).ok());
+        Self { sources: Arc::new(sources), ..Self::default() }
     }
 
-    /// Blocks while the model is first loaded.
-    pub(super) fn model(&self) -> Result<&Model> {
-        // Uploads come in crowds, which should share one failure and not each wait for their own.
-        const RETRY_AFTER: Duration = Duration::from_secs(1);
-        let mut failure = self.loading.lock();
-        match (self.model.get(), &*failure) {
-            (Some(model), _) => Ok(model),
-            (_, Some((when, error))) if when.elapsed() < RETRY_AFTER => Err(error.clone()),
-            _ => {
-                let model = self
-                    .load()
-                    .inspect_err(|error| *failure = Some((Instant::now(), error.clone())))?;
-                Ok(self.model.get_or_init(|| model))
+    /// Waits for a model, and starts fetching and loading it if need be. That goes on if the caller
+    /// leaves. A failure is tried again by a later call.
+    pub async fn ready(&self, model: Model) -> Result<()> {
+        self.start(model);
+        let mut stages = self.stage(model).subscribe();
+        let ended = stages.wait_for(|stage| stage.outcome().is_some()).await;
+        ended.expect("`self` holds the sender").outcome().expect("it has ended").map(drop)
+    }
+
+    pub fn is_ready(&self, model: Model) -> bool {
+        matches!(*self.stage(model).borrow(), Stage::Ready(_))
+    }
+
+    /// One for each published model, in however many precisions it is run.
+    pub fn statuses(&self) -> Vec<ModelStatus> {
+        let status = |repository: &Repository| {
+            let models = Model::ALL.into_iter().filter(|model| model.repository() == repository);
+            let statuses = models.map(|model| self.stage(model).borrow().status(repository));
+            statuses.max_by_key(|status| status.state)
+        };
+        REPOSITORIES.into_iter().filter_map(status).collect()
+    }
+
+    /// Blocks unless `ready` has been awaited.
+    pub(super) fn loaded(&self, model: Model) -> Result<Arc<Loaded>> {
+        self.start(model);
+        loop {
+            if let Some(outcome) = self.stage(model).borrow().outcome() {
+                return outcome;
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    fn stage(&self, model: Model) -> &watch::Sender<Stage> {
+        &self.stages[model as usize]
+    }
+
+    fn start(&self, model: Model) {
+        if self.is_ready(model) {
+            return;
+        }
+        let is_claimed = self.stage(model).send_if_modified(|stage| {
+            let is_due = stage.is_due();
+            if is_due {
+                *stage = Stage::Loading;
+            }
+            is_due
+        });
+        if !is_claimed {
+            return;
+        }
+        let models = self.clone();
+        let thread = std::thread::Builder::new().name("model".into()).spawn(move || {
+            let outcome = catch_unwind(AssertUnwindSafe(|| models.load(model)));
+            models.finish(model, outcome.unwrap_or_else(|_| Err(anyhow!("loading it failed"))));
+        });
+        if let Err(error) = thread {
+            self.finish(model, Err(error.into()));
+        }
+    }
+
+    fn load(&self, model: Model) -> anyhow::Result<Loaded> {
+        let stage = self.stage(model);
+        let report = |done| drop(stage.send_replace(Stage::Fetching { done }));
+        let files = self.sources.files(model.repository(), &report)?;
+        stage.send_replace(Stage::Loading);
+        let network = Network::read(&files[0].bytes)
+            .map_err(anyhow::Error::msg)
+            .context("the file is not that model")?;
+        Ok(Loaded { network, hash: files[0].hash.clone() })
+    }
+
+    fn finish(&self, model: Model, outcome: anyhow::Result<Loaded>) {
+        let stage = match outcome {
+            Ok(loaded) => {
+                tracing::info!(model = model.name(), "the model is ready");
+                Stage::Ready(Arc::new(loaded))
+            }
+            Err(cause) => {
+                let message = self.sources.explain(model.repository(), &cause);
+                tracing::warn!("{message}");
+                let error = Error::new(Kind::NoModel, "model_unavailable", message);
+                Stage::Failed { error, when: Instant::now() }
+            }
+        };
+        self.stage(model).send_replace(stage);
+    }
+}
+
+impl Stage {
+    fn is_due(&self) -> bool {
+        match self {
+            Self::Absent => true,
+            Self::Failed { when, .. } => when.elapsed() >= FAILURE_LASTS,
+            Self::Fetching { .. } | Self::Loading | Self::Ready(_) => false,
+        }
+    }
+
+    fn outcome(&self) -> Option<Result<Arc<Loaded>>> {
+        match self {
+            Self::Ready(loaded) => Some(Ok(loaded.clone())),
+            Self::Failed { error, .. } => Some(Err(error.clone())),
+            Self::Absent | Self::Fetching { .. } | Self::Loading => None,
+        }
+    }
+
+    fn status(&self, repository: &Repository) -> ModelStatus {
+        let total = repository.bytes();
+        let status =
+            |state, done| ModelStatus { name: repository.name, state, done, total, error: None };
+        match self {
+            Self::Absent => status(ModelState::Absent, 0),
+            Self::Fetching { done } => status(ModelState::Fetching, total.min(*done)),
+            Self::Loading => status(ModelState::Loading, total),
+            Self::Ready(_) => status(ModelState::Ready, total),
+            Self::Failed { error, .. } => {
+                ModelStatus { error: Some(error.to_string()), ..status(ModelState::Failed, 0) }
             }
         }
     }
-
-    fn load(&self) -> Result<Model> {
-        if let Some(folder) = &self.given {
-            return read(&folder.join(FILE)).map_err(|cause| {
-                unavailable(format!(
-                    "--model-dir must hold the {FILE} of {NAME}, but reading it failed: {cause}"
-                ))
-            });
-        }
-        let kept = self.cache.join(NAME).join(FILE);
-        published(&kept).or_else(|_| self.download(&kept)).map_err(|cause| {
-            let message = format!("cannot download {NAME}: {cause:#}");
-            unavailable(format!(
-                "{message}. Try again, or put its {FILE} in a folder and name that with --model-dir"
-            ))
-        })
-    }
-
-    fn download(&self, to: &Path) -> anyhow::Result<Model> {
-        tracing::info!(model = NAME, "downloading");
-        let folder = to.parent().expect("the file is in a folder");
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        let client = reqwest::blocking::Client::builder()
-            .connect_timeout(Duration::from_secs(10))
-            .build()?;
-        let fetch = |file: &mut File| {
-            client
-                .get(format!("{}/{NAME}/resolve/{REVISION}/{FILE}", self.hub))
-                .send()?
-                .error_for_status()?
-                .copy_to(file)
-        };
-        // A mirror's URL may hold a password.
-        fetch(file.as_file_mut()).map_err(reqwest::Error::without_url)?;
-        let model = published(file.path())?;
-        file.persist(to)?;
-        Ok(model)
-    }
-}
-
-fn published(path: &Path) -> anyhow::Result<Model> {
-    let model = read(path)?;
-    anyhow::ensure!(model.hash == PUBLISHED_HASH, "the file is not the published one");
-    Ok(model)
-}
-
-fn read(path: &Path) -> anyhow::Result<Model> {
-    let file = std::fs::read(path)?;
-    let network = Network::read(&file)
-        .map_err(|fault| anyhow::anyhow!("the file is not that model: {fault}"))?;
-    let hash = Sha256::digest(&file)
-        .iter()
-        .fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"));
-    Ok(Model { network, hash })
-}
-
-fn unavailable(message: String) -> Error {
-    Error::new(Kind::NoModel, "model_unavailable", message)
 }

@@ -5,12 +5,14 @@ mod layers;
 pub(super) mod network;
 mod positions;
 
+use std::sync::Arc;
+
 use image::imageops::{FilterType, resize};
 use image::{ImageBuffer, Rgb};
 use rten_tensor::prelude::*;
 
-use self::network::{Network, PATCH, WIDTH};
-use super::models::Models;
+use self::network::{PATCH, WIDTH};
+use super::models::{Loaded, Model, Models};
 use super::picture::{self, Picture};
 use super::recipe::{Extractor, PictureExtractor, Recipe};
 use crate::error::{Error, Kind, Result};
@@ -47,13 +49,15 @@ impl Semantic {
     /// Loads the model only to fill in `weights`, so a server without it still opens the
     /// collections that it has.
     pub fn new(weights: &mut Option<String>, models: &Models) -> Result<Self> {
-        let hash =
-            weights.clone().map_or_else(|| models.model().map(|model| model.hash.clone()), Ok)?;
+        let hash = weights.clone().map_or_else(
+            || models.loaded(Model::Dinov2Floats).map(|model| model.hash.clone()),
+            Ok,
+        )?;
         Ok(Self { models: models.clone(), weights: weights.insert(hash).clone() })
     }
 
-    fn network(&self) -> Result<&Network> {
-        let model = self.models.model()?;
+    fn network(&self) -> Result<Arc<Loaded>> {
+        let model = self.models.loaded(Model::Dinov2Floats)?;
         if model.hash != self.weights {
             let message = format!(
                 "the collection's vectors come from the weights {}, and this server has {}; \
@@ -62,7 +66,7 @@ impl Semantic {
             );
             return Err(Error::new(Kind::Conflict, "other_model", message).at("extractor.weights"));
         }
-        Ok(&model.network)
+        Ok(model)
     }
 }
 
@@ -79,7 +83,7 @@ impl PictureExtractor for Semantic {
         let ratio = (picture.width as f64 / picture.height as f64)
             .clamp(LONGEST_RATIO.recip(), LONGEST_RATIO);
         let grid = [PATCHES * ratio, PATCHES / ratio].map(|square| square.sqrt().round() as usize);
-        let tokens = self.network()?.tokens(resized(picture, grid).as_chunks().0, grid);
+        let tokens = self.network()?.network.tokens(resized(picture, grid).as_chunks().0, grid);
         let patches = tokens.slice(1..);
         let mean = patches.lanes(0).map(|lane| lane.sum::<f32>() / patches.size(0) as f32);
         Ok(Descriptor::Vector(tokens.slice(0).iter().copied().chain(mean).collect()))
