@@ -1,28 +1,10 @@
 //! Files that must be refused, and how.
 
 use image::ImageFormat;
-use jpeg_encoder::ColorType;
 use lookalike::error::Kind;
 use lookalike::extract::picture::{decode, recognises};
 
-use crate::samples::{jpeg, saved, scene};
-
-fn one_of_each() -> Vec<Vec<u8>> {
-    let scene = scene(160, 96);
-    let formats = [
-        ImageFormat::Jpeg,
-        ImageFormat::Png,
-        ImageFormat::WebP,
-        ImageFormat::Gif,
-        ImageFormat::Tiff,
-        ImageFormat::Bmp,
-    ];
-    let mut files = formats.map(|format| saved(scene.clone(), format)).to_vec();
-    files.push(jpeg(&scene, scene.dimensions(), ColorType::Rgb, |encoder| {
-        encoder.set_progressive(true)
-    }));
-    files
-}
+use crate::samples::{one_of_each, saved, scene};
 
 #[test]
 fn a_file_that_is_cut_off_is_damaged() {

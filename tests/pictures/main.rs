@@ -2,7 +2,9 @@
 
 mod damage;
 mod field_reports;
+mod header;
 mod jpeg;
 mod operations;
 mod public_files;
 mod samples;
+mod tiff_writer;

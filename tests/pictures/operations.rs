@@ -1,6 +1,6 @@
 //! What callers do with a decoded picture.
 
-use image::{DynamicImage, Rgba, RgbaImage};
+use image::{DynamicImage, Rgb, RgbImage, Rgba, RgbaImage};
 use lookalike::extract::picture::{Orientation, decode};
 
 use crate::samples::{assert_close, picture, scene};
@@ -35,4 +35,13 @@ fn a_thumbnail_is_a_small_likeness() {
         let thumbnail = decode(&whole.thumbnail(), 1000).unwrap();
         assert_close(&thumbnail, &whole.resized(expected.0, expected.1), 4.0, size);
     }
+}
+
+#[test]
+fn a_dithered_picture_keeps_its_colour_in_a_thumbnail() {
+    let dot =
+        |x: u32, y: u32| if (x + y).is_multiple_of(2) { [200, 60, 60] } else { [60, 60, 200] };
+    let dithered = picture(RgbImage::from_fn(64, 64, |x, y| Rgb(dot(x, y))));
+    let thumbnail = decode(&dithered.thumbnail(), 64).unwrap();
+    assert_close(&thumbnail.resized(1, 1), &dithered.resized(1, 1), 2.0, "the mean colour");
 }

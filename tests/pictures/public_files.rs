@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lookalike::error::Kind;
-use lookalike::extract::picture::{Picture, decode, recognises};
+use lookalike::extract::picture::{Picture, decode, header, recognises};
 
 use crate::damage::assert_survives_changed_bytes;
+use crate::header::assert_each_side_is_as_if_alone;
 use crate::samples::{assert_close, difference};
 
 fn formats() -> PathBuf {
@@ -17,6 +18,12 @@ fn formats() -> PathBuf {
 fn read(path: &Path, side: usize) -> Picture {
     decode(&fs::read(path).unwrap(), side)
         .unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+fn assert_header_fits(file: &[u8], reduced: &Picture, path: &Path) {
+    let full = header(file).unwrap().size;
+    let mut halvings = (0..16).map(|times| full.map(|length| length.div_ceil(1 << times)));
+    assert!(halvings.any(|size| size == [reduced.width, reduced.height]), "{path:?}: {full:?}");
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
@@ -42,6 +49,7 @@ fn every_public_file_is_read_or_refused_by_name() {
         } else {
             let picture = read(&path, 128);
             assert!(picture.width.max(picture.height) < 256, "{path:?}");
+            assert_header_fits(&bytes, &picture, &path);
         }
     }
 }
@@ -106,6 +114,8 @@ fn files_look_as_other_software_shows_them() {
     for path in made {
         let file = fs::read(&path).unwrap();
         if !path.ends_with("banded.jxl") {
+            assert_header_fits(&file, &read(&path, 100), &path);
+            assert_each_side_is_as_if_alone(&file);
             assert_survives_changed_bytes(&file, 25);
         }
         if !path.to_string_lossy().contains("animated") {

@@ -46,6 +46,24 @@ pub fn jpeg(
     bytes
 }
 
+/// One scene in each format that can be written here, and as a progressive JPEG.
+pub fn one_of_each() -> Vec<Vec<u8>> {
+    let scene = scene(160, 96);
+    let formats = [
+        ImageFormat::Jpeg,
+        ImageFormat::Png,
+        ImageFormat::WebP,
+        ImageFormat::Gif,
+        ImageFormat::Tiff,
+        ImageFormat::Bmp,
+    ];
+    let mut files = formats.map(|format| saved(scene.clone(), format)).to_vec();
+    files.push(jpeg(&scene, scene.dimensions(), ColorType::Rgb, |encoder| {
+        encoder.set_progressive(true)
+    }));
+    files
+}
+
 /// The mean difference of two pictures of one size, in levels of 255.
 pub fn difference(a: &Picture, b: &Picture) -> f64 {
     assert_eq!((a.width, a.height), (b.width, b.height));

@@ -1,7 +1,7 @@
 //! The animation rule: the first frame that is not blank stands for the whole.
 
 use super::Picture;
-use super::formats::damaged;
+use super::errors::damaged;
 use crate::error::Result;
 
 /// A frame is blank if no channel's standard deviation reaches this many levels.
@@ -13,38 +13,80 @@ const MAX_PIXELS: usize = 100_000_000;
 
 /// Picks among the frames of an animation of the given size, decoding no more of them than it must.
 ///
-/// If all are blank it takes the one least like the first, so a faint drawing or a flash of colour
-/// still counts.
+/// Each frame comes in several reductions. Fine detail can be blank in one of them and not in
+/// another, so each reduction has a search of its own.
 pub fn representative(
     size: [usize; 2],
-    frames: impl Iterator<Item = Result<Picture>>,
-) -> Result<Picture> {
+    frames: impl Iterator<Item = Result<Vec<Picture>>>,
+) -> Result<Vec<Picture>> {
     let mut frames = frames.take((MAX_PIXELS / (size[0] * size[1])).clamp(2, MAX_FRAMES));
     let first = frames.next().ok_or_else(|| damaged("it has no frames"))??;
-    if !is_blank(&first) {
-        return Ok(first);
+    let mut searches: Vec<_> = first.into_iter().map(Search::new).collect();
+    while searches.iter().any(Search::is_open) {
+        let Some(frame) = frames.next().transpose()? else { break };
+        for (search, reduction) in searches.iter_mut().zip(frame) {
+            search.consider(reduction);
+        }
     }
-    let mut least_like = (0, first.clone());
-    for frame in frames {
-        let frame = frame?;
+    Ok(searches.into_iter().map(Search::finish).collect())
+}
+
+enum Search {
+    Found(Picture),
+    /// While all frames are blank, the one least like the first stands in, so that a faint drawing
+    /// or a flash of colour still counts.
+    AllBlank {
+        first: Picture,
+        least_like: Picture,
+        difference: u64,
+    },
+}
+
+impl Search {
+    fn new(first: Picture) -> Self {
+        if is_blank(&first) {
+            Self::AllBlank { least_like: first.clone(), first, difference: 0 }
+        } else {
+            Self::Found(first)
+        }
+    }
+
+    fn is_open(&self) -> bool {
+        matches!(self, Self::AllBlank { .. })
+    }
+
+    fn consider(&mut self, frame: Picture) {
+        let Self::AllBlank { first, least_like, difference } = self else { return };
         if !is_blank(&frame) {
-            return Ok(frame);
+            *self = Self::Found(frame);
+            return;
         }
         let values = frame.rgb.as_flattened().iter().zip(first.rgb.as_flattened());
-        let difference: u64 = values.map(|(a, b)| u64::from(a.abs_diff(*b))).sum();
-        if difference > least_like.0 {
-            least_like = (difference, frame);
+        let from_first = values.map(|(a, b)| u64::from(a.abs_diff(*b))).sum();
+        if from_first > *difference {
+            *difference = from_first;
+            *least_like = frame;
         }
     }
-    Ok(least_like.1)
+
+    fn finish(self) -> Picture {
+        match self {
+            Self::Found(frame) | Self::AllBlank { least_like: frame, .. } => frame,
+        }
+    }
 }
 
 fn is_blank(frame: &Picture) -> bool {
     (0..3).all(|channel| {
-        let values = frame.rgb.iter().map(|pixel| u64::from(pixel[channel]));
-        let (sum, squares) =
-            values.fold((0, 0), |(sum, squares), value| (sum + value, squares + value * value));
+        let mut sum = 0;
+        let mut squares = 0;
+        for pixel in &frame.rgb {
+            let value = u64::from(pixel[channel]);
+            sum += value;
+            squares += value * value;
+        }
         let count = frame.rgb.len() as f64;
-        squares as f64 / count - (sum as f64 / count).powi(2) < BLANK_DEVIATION.powi(2)
+        let variance = squares as f64 / count - (sum as f64 / count).powi(2);
+        variance < BLANK_DEVIATION.powi(2)
     })
 }

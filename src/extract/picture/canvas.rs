@@ -59,45 +59,77 @@ impl<'a> Presentation<'a> {
     }
 }
 
-/// Takes a picture's rows from top to bottom and keeps only their reduction.
+/// Takes a picture's rows from top to bottom and keeps only their reductions.
 pub struct Canvas {
     layout: Layout,
     row_bytes: usize,
-    reduced: [usize; 2],
-    shrinker: Shrinker,
+    /// The size that each side leads to.
+    wanted: Vec<[usize; 2]>,
+    /// One for each distinct size.
+    shrinkers: Vec<Shrinker>,
 }
 
 impl Canvas {
-    pub fn new(size: [usize; 2], layout: Layout, side: usize) -> Self {
-        let (reduced, channels) = (reduced_size(size, side), layout.channels());
-        let shrinker = Shrinker::new(channels, layout.alpha, size, reduced);
-        Self { layout, row_bytes: size[0] * channels, reduced, shrinker }
+    pub fn new(size: [usize; 2], layout: Layout, sides: &[usize]) -> Self {
+        let wanted = reduced_sizes(size, sides);
+        let shrinker = |reduced| Shrinker::new(layout.channels(), layout.alpha, size, reduced);
+        let shrinkers = distinct(&wanted).map(shrinker).collect();
+        Self { layout, row_bytes: size[0] * layout.channels(), wanted, shrinkers }
     }
 
     /// Adds one or more whole rows.
     pub fn push(&mut self, rows: &[u8]) {
-        rows.chunks_exact(self.row_bytes).for_each(|row| self.shrinker.push(row));
+        for row in rows.chunks_exact(self.row_bytes) {
+            self.shrinkers.iter_mut().for_each(|shrinker| shrinker.push(row));
+        }
     }
 
-    pub fn finish(self, presentation: Presentation) -> Picture {
-        present(&self.shrinker.finish(), self.reduced, self.layout, presentation)
+    /// A picture for each side.
+    pub fn finish(self, presentation: Presentation) -> Vec<Picture> {
+        let mut shrinkers = self.shrinkers.into_iter();
+        once_each(&self.wanted, |reduced| {
+            let shrinker = shrinkers.next().expect("each distinct size has a shrinker");
+            present(&shrinker.finish(), reduced, self.layout, presentation)
+        })
     }
 }
 
-/// The picture of pixels that are all at hand.
+/// A picture for each side, from pixels that are all at hand.
 pub fn paint(
     pixels: &[u8],
     size: [usize; 2],
     layout: Layout,
-    side: usize,
+    sides: &[usize],
     presentation: Presentation,
-) -> Picture {
-    if reduction(size, side) == 1 && layout.alpha == Alpha::None {
-        return present(pixels, size, layout, presentation);
+) -> Vec<Picture> {
+    once_each(&reduced_sizes(size, sides), |reduced| {
+        if reduced == size && layout.alpha == Alpha::None {
+            return present(pixels, size, layout, presentation);
+        }
+        let mut shrinker = Shrinker::new(layout.channels(), layout.alpha, size, reduced);
+        pixels.chunks_exact(size[0] * layout.channels()).for_each(|row| shrinker.push(row));
+        present(&shrinker.finish(), reduced, layout, presentation)
+    })
+}
+
+fn reduced_sizes(size: [usize; 2], sides: &[usize]) -> Vec<[usize; 2]> {
+    sides.iter().map(|&side| reduced_size(size, side)).collect()
+}
+
+/// The values in the order in which they first occur.
+pub fn distinct<T: Copy + PartialEq>(values: &[T]) -> impl Iterator<Item = T> {
+    let is_first = |&index: &usize| !values[..index].contains(&values[index]);
+    (0..values.len()).filter(is_first).map(|index| values[index])
+}
+
+/// A picture for each size. A size that occurs again gets a copy.
+fn once_each(sizes: &[[usize; 2]], mut make: impl FnMut([usize; 2]) -> Picture) -> Vec<Picture> {
+    let mut pictures: Vec<Picture> = Vec::with_capacity(sizes.len());
+    for (index, size) in sizes.iter().enumerate() {
+        let earlier = sizes[..index].iter().position(|earlier| earlier == size);
+        pictures.push(earlier.map_or_else(|| make(*size), |earlier| pictures[earlier].clone()));
     }
-    let mut canvas = Canvas::new(size, layout, side);
-    canvas.push(pixels);
-    canvas.finish(presentation)
+    pictures
 }
 
 fn present(pixels: &[u8], size: [usize; 2], layout: Layout, presentation: Presentation) -> Picture {
@@ -110,7 +142,8 @@ fn present(pixels: &[u8], size: [usize; 2], layout: Layout, presentation: Presen
     let picture = if layout.alpha == Alpha::None {
         Picture::new(size, color::to_srgb(pixels, layout.model, profile), None)
     } else {
-        let (pixels, colors) = (pixels.chunks_exact(layout.channels()), layout.model.channels());
+        let pixels = pixels.chunks_exact(layout.channels());
+        let colors = layout.model.channels();
         let alpha: Vec<u8> = pixels.clone().map(|pixel| pixel[colors]).collect();
         let color: Vec<u8> = pixels.flat_map(|pixel| &pixel[..colors]).copied().collect();
         let mut rgb = color::to_srgb(&color, layout.model, profile);

@@ -3,11 +3,17 @@
 use parking_lot::{Condvar, Mutex};
 
 use super::canvas::reduced_size;
-use super::formats::damaged;
+use super::errors::damaged;
 use crate::error::{Error, Result};
 
 const MAX_PIXELS: usize = 300_000_000;
 const MAX_SIDE: usize = 250_000;
+
+/// A canvas holds a few copies of the reduced picture, and a few rows at full width.
+const BYTES_PER_REDUCED_PIXEL: usize = 24;
+const BYTES_PER_COLUMN: usize = 128;
+/// What any decoder needs for its tables.
+const TABLE_BYTES: usize = 1 << 20;
 
 static BUDGET: DecodeBudget = DecodeBudget::new(1 << 30);
 
@@ -35,14 +41,16 @@ pub fn check([width, height]: [usize; 2]) -> Result<usize> {
 /// number of pixels.
 pub fn admit(
     size: [usize; 2],
-    side: usize,
+    sides: &[usize],
     decoder_bytes: impl FnOnce(usize) -> usize,
 ) -> Result<Held<'static>> {
     let pixels = check(size)?;
-    let [width, height] = reduced_size(size, side);
-    // A few copies of the reduced picture, a few rows at full width, and decoders' tables.
-    let canvas_bytes = 24 * width * height + 128 * size[0] + (1 << 20);
-    BUDGET.reserve(decoder_bytes(pixels).saturating_add(canvas_bytes))
+    let canvas_bytes = sides.iter().map(|&side| {
+        let [width, height] = reduced_size(size, side);
+        BYTES_PER_REDUCED_PIXEL * width * height + BYTES_PER_COLUMN * size[0]
+    });
+    let own_bytes = canvas_bytes.sum::<usize>() + TABLE_BYTES;
+    BUDGET.reserve(decoder_bytes(pixels).saturating_add(own_bytes))
 }
 
 struct DecodeBudget {
@@ -111,7 +119,8 @@ mod tests {
 
     #[test]
     fn decodes_together_stay_within_the_budget() {
-        let (budget, in_use) = (&DecodeBudget::new(100), &AtomicUsize::new(0));
+        let budget = &DecodeBudget::new(100);
+        let in_use = &AtomicUsize::new(0);
         thread::scope(|scope| {
             for bytes in [10, 35, 60, 100] {
                 scope.spawn(move || {

@@ -7,7 +7,10 @@
 mod animation;
 mod canvas;
 mod color;
+mod errors;
 mod formats;
+mod header;
+mod ifd;
 mod limits;
 mod orientation;
 mod pixels;
@@ -15,12 +18,13 @@ mod resample;
 mod sniff;
 mod transparency;
 
-use std::panic::catch_unwind;
+use std::panic::{UnwindSafe, catch_unwind};
 
-pub use limits::set_memory_budget;
-pub use orientation::Orientation;
-pub use pixels::Picture;
-
+use self::formats::Format;
+pub use self::header::Header;
+pub use self::limits::set_memory_budget;
+pub use self::orientation::Orientation;
+pub use self::pixels::Picture;
 use crate::error::{Error, Result};
 
 /// Decodes a picture, halved as often as leaves its longer side at least `side`. It is never
@@ -28,13 +32,34 @@ use crate::error::{Error, Result};
 ///
 /// Waits while other decodes hold the memory that this one needs.
 pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
+    Ok(decode_each(bytes, &[side])?.remove(0))
+}
+
+/// What [`decode`] gives for each side, from one decoding.
+///
+/// JPEG is reduced while it is decoded, so it takes a pass for each scale that the sides need.
+pub fn decode_each(bytes: &[u8], sides: &[usize]) -> Result<Vec<Picture>> {
     let format = sniff::identify(bytes)?;
-    catch_unwind(|| format.decode(bytes, side))
-        .unwrap_or_else(|_| Err(formats::damaged("its data is malformed")))
-        .map_err(|error| Error {
-            message: format!("cannot read this {} file: {error}", format.name()),
-            ..error
-        })
+    read_as(format, || (format.decoder()?.decode)(bytes, sides))
+}
+
+/// What a file says of its picture. No pixels are decoded, so damage to them goes unnoticed.
+pub fn header(bytes: &[u8]) -> Result<Header> {
+    let format = sniff::identify(bytes)?;
+    read_as(format, || {
+        let description = (format.decoder()?.describe)(bytes)?;
+        limits::check(description.size)?;
+        Ok(Header { format: format.id(), size: description.size, taken: description.taken })
+    })
+}
+
+/// Names the format in an error, and takes a decoder's panic for a sign of damage.
+fn read_as<T>(format: Format, read: impl FnOnce() -> Result<T> + UnwindSafe) -> Result<T> {
+    let outcome = catch_unwind(read);
+    outcome.unwrap_or_else(|_| Err(errors::damaged("its data is malformed"))).map_err(|error| {
+        let message = format!("cannot read this {} file: {error}", format.name());
+        Error { message, ..error }
+    })
 }
 
 /// Whether a file that starts with these bytes (512 are enough) is in a format that [`decode`]

@@ -58,7 +58,8 @@ impl Orientation {
 
     /// Where in a picture of the given size the pixel that ends at (x, y) comes from.
     pub(super) fn source(self, [x, y]: [usize; 2], [width, height]: [usize; 2]) -> [usize; 2] {
-        let (right, bottom) = (width - 1, height - 1);
+        let right = width - 1;
+        let bottom = height - 1;
         match self {
             Self::Identity => [x, y],
             Self::Mirror => [right - x, y],

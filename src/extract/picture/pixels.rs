@@ -1,6 +1,6 @@
 //! A decoded picture and what can be made from it.
 
-use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+use jpeg_encoder::{ChromaSubsamplingMethod, ColorType, Encoder, SamplingFactor};
 
 use super::Orientation;
 use super::resample::resize;
@@ -22,7 +22,8 @@ pub struct Picture {
 impl Picture {
     /// Averages over areas along an axis that shrinks, and interpolates along one that grows.
     pub fn resized(&self, width: usize, height: usize) -> Picture {
-        let (from, to) = ([self.width, self.height], [width.max(1), height.max(1)]);
+        let from = [self.width, self.height];
+        let to = [width.max(1), height.max(1)];
         if from == to {
             return self.clone();
         }
@@ -35,11 +36,11 @@ impl Picture {
         let span = |from: f64, to: f64, length: usize| {
             let pixel = |fraction: f64| (fraction * length as f64).round() as usize;
             let start = pixel(from).min(length - 1);
-            (start, pixel(to).clamp(start + 1, length) - start)
+            start..pixel(to).clamp(start + 1, length)
         };
-        let ((left, width), (top, height)) =
-            (span(left, right, self.width), span(top, bottom, self.height));
-        self.gathered([width, height], |x, y| [left + x, top + y])
+        let columns = span(left, right, self.width);
+        let rows = span(top, bottom, self.height);
+        self.gathered([columns.len(), rows.len()], |x, y| [columns.start + x, rows.start + y])
     }
 
     pub fn oriented(&self, orientation: Orientation) -> Picture {
@@ -55,6 +56,8 @@ impl Picture {
         let mut jpeg = Vec::with_capacity(8 << 10);
         let mut encoder = Encoder::new(&mut jpeg, THUMBNAIL_QUALITY);
         encoder.set_sampling_factor(SamplingFactor::R_4_2_0);
+        // Taking one pixel of four would change the colour of a dithered picture.
+        encoder.set_chroma_subsampling_method(ChromaSubsamplingMethod::Average);
         encoder
             .encode(
                 small.rgb.as_flattened(),

@@ -104,8 +104,9 @@ impl RowSum {
 
     #[inline(always)]
     fn narrow(&mut self, channels: usize, span: usize) {
-        let (Taps { starts, weights, .. }, sum, narrowed) =
-            (&self.columns, &self.sum[..], &mut self.narrowed[..]);
+        let Taps { starts, weights, .. } = &self.columns;
+        let sum = &self.sum[..];
+        let narrowed = &mut self.narrowed[..];
         for (x, (start, weights)) in starts.iter().zip(weights.chunks_exact(span)).enumerate() {
             let window = &sum[start * channels..][..(span - 1) * channels + LANES];
             let mut pixel = [0.0; LANES];
@@ -146,7 +147,8 @@ fn round(value: f32) -> u8 {
 
 /// Resizes interleaved pixels that are all at hand.
 pub fn resize(pixels: &[u8], channels: usize, from: [usize; 2], to: [usize; 2]) -> Vec<u8> {
-    let (rows, stride) = (Taps::new(from[1], to[1]), from[0] * channels);
+    let rows = Taps::new(from[1], to[1]);
+    let stride = from[0] * channels;
     let mut sum = RowSum::new(channels, Alpha::None, from[0], to);
     for y in 0..to[1] {
         rows.of(y).for_each(|(row, weight)| sum.add(&pixels[row * stride..][..stride], weight));
@@ -201,7 +203,8 @@ mod tests {
     fn shrinking_gives_the_mean_over_each_area() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..200 {
-            let (channels, from) = (rng.usize(1..=4), [rng.usize(1..14), rng.usize(1..14)]);
+            let channels = rng.usize(1..=4);
+            let from = [rng.usize(1..14), rng.usize(1..14)];
             let to = from.map(|length| rng.usize(1..=length));
             let pixels: Vec<u8> = (0..from[0] * from[1] * channels).map(|_| rng.u8(..)).collect();
             let resized = resize(&pixels, channels, from, to);
@@ -211,7 +214,9 @@ mod tests {
             assert_eq!(shrinker.finish(), resized);
 
             for (i, &value) in resized.iter().enumerate() {
-                let (channel, x, y) = (i % channels, i / channels % to[0], i / channels / to[0]);
+                let channel = i % channels;
+                let x = i / channels % to[0];
+                let y = i / channels / to[0];
                 let mut total = 0.0;
                 for v in y * from[1]..(y + 1) * from[1] {
                     for u in x * from[0]..(x + 1) * from[0] {

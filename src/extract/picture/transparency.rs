@@ -6,7 +6,8 @@ const NEARLY_WHITE: u8 = 232;
 const LEAST_SHARE: u64 = 100;
 
 pub fn flatten(rgb: &mut [[u8; 3]], alpha: &[u8]) {
-    let (mut painted, mut showing) = (0, 0);
+    let mut painted = 0;
+    let mut showing = 0;
     for (pixel, &alpha) in rgb.iter().zip(alpha) {
         painted += u64::from(alpha);
         showing += u64::from(alpha) * u64::from(pixel.iter().any(|&value| value < NEARLY_WHITE));

@@ -5,16 +5,25 @@ use std::io::Cursor;
 use image::ImageDecoder;
 use image::codecs::bmp::BmpDecoder;
 
-use super::{image_error, size_of_u32};
+use super::decoder::Decoder;
+use super::image_crate::{image_error, size_of_u32};
 use crate::error::Result;
 use crate::extract::picture::canvas::{Layout, Presentation, paint};
+use crate::extract::picture::header::Description;
 use crate::extract::picture::{Picture, limits};
 
-pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
+pub const DECODER: Decoder = Decoder { describe, decode };
+
+fn describe(bytes: &[u8]) -> Result<Description> {
     let decoder = BmpDecoder::new(Cursor::new(bytes)).map_err(image_error)?;
-    let (size, channels) =
-        (size_of_u32(decoder.dimensions()), decoder.color_type().channel_count().into());
-    let _held = limits::admit(size, side, |pixels| pixels * channels)?;
+    Ok(Description::new(size_of_u32(decoder.dimensions()), None))
+}
+
+fn decode(bytes: &[u8], sides: &[usize]) -> Result<Vec<Picture>> {
+    let decoder = BmpDecoder::new(Cursor::new(bytes)).map_err(image_error)?;
+    let size = size_of_u32(decoder.dimensions());
+    let channels = decoder.color_type().channel_count().into();
+    let _held = limits::admit(size, sides, |pixels| pixels * channels)?;
     let mut pixels = vec![0; size[0] * size[1] * channels];
     decoder.read_image(&mut pixels).map_err(image_error)?;
     // Many writers declare an alpha channel and leave it zero. Viewers show those pictures as
@@ -22,13 +31,8 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     if channels == 4 && pixels.iter().skip(3).step_by(4).all(|&alpha| alpha == 0) {
         pixels.iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = u8::MAX);
     }
-    Ok(paint(
-        &pixels,
-        size,
-        Layout::of_channels(channels),
-        side,
-        Presentation::new(embedded_profile(bytes), None),
-    ))
+    let presentation = Presentation::new(embedded_profile(bytes), None);
+    Ok(paint(&pixels, size, Layout::of_channels(channels), sides, presentation))
 }
 
 /// A version 5 header, which starts at byte 14, may point at an ICC profile.

@@ -2,14 +2,17 @@
 
 use jxl_oxide::frame::Encoding;
 use jxl_oxide::{
-    AllocTracker, CropInfo, EnumColourEncoding, ExtraChannelType, InitializeResult, JxlImage,
-    JxlThreadPool, RenderingIntent,
+    AllocTracker, AuxBoxData, CropInfo, EnumColourEncoding, ExtraChannelType, InitializeResult,
+    JxlImage, JxlThreadPool, RenderingIntent,
 };
 
-use super::{cut_short, damaged, size_of_u32};
+use super::decoder::Decoder;
+use super::image_crate::size_of_u32;
 use crate::error::{Error, Result};
 use crate::extract::picture::canvas::{Canvas, Layout, Presentation};
 use crate::extract::picture::color::Model;
+use crate::extract::picture::errors::{cut_short, damaged};
+use crate::extract::picture::header::{Description, time_taken};
 use crate::extract::picture::resample::Alpha;
 use crate::extract::picture::{Picture, animation, limits};
 
@@ -22,13 +25,25 @@ const BAND_MARGIN: usize = 512;
 /// For the headers, and for what a small picture's reference frames and padding add.
 const BASE_BYTES: usize = 32 << 20;
 
-pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
-    // The decoder counts its own allocations, and fails rather than pass what was reserved.
-    let allowance = AllocTracker::with_limit(BASE_BYTES + 2 * bytes.len());
+pub const DECODER: Decoder = Decoder { describe, decode };
+
+fn describe(bytes: &[u8]) -> Result<Description> {
+    let image = open(bytes, allowance(bytes))?;
+    let taken = match image.aux_boxes().first_exif() {
+        Ok(AuxBoxData::Data(exif)) => {
+            exif.payload().get(exif.tiff_header_offset() as usize..).and_then(time_taken)
+        }
+        _ => None,
+    };
+    Ok(Description { size: size_of_u32((image.width(), image.height())), taken })
+}
+
+fn decode(bytes: &[u8], sides: &[usize]) -> Result<Vec<Picture>> {
+    let allowance = allowance(bytes);
     let mut image = open(bytes, allowance.clone())?;
     let size = size_of_u32((image.width(), image.height()));
-    let (band_height, need) = plan(&image, size);
-    let _held = limits::admit(size, side, |_| need + BASE_BYTES + 2 * bytes.len())?;
+    let Plan { band_height, need } = plan(&image, size);
+    let _held = limits::admit(size, sides, |_| need + BASE_BYTES + 2 * bytes.len())?;
     allowance.expand_limit(need);
 
     // Lossy pictures, and those that name their colour space, the decoder converts itself.
@@ -46,7 +61,7 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     }
     let layout = layout(&image);
     let frames = (0..image.num_loaded_keyframes()).map(|frame| {
-        let mut canvas = Canvas::new(size, layout, side);
+        let mut canvas = Canvas::new(size, layout, sides);
         let mut row = vec![0u8; size[0] * layout.channels()];
         for top in (0..size[1]).step_by(band_height) {
             let height = band_height.min(size[1] - top);
@@ -77,6 +92,11 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     animation::representative(size, frames)
 }
 
+/// The decoder counts its own allocations, and fails rather than pass what was reserved.
+fn allowance(bytes: &[u8]) -> AllocTracker {
+    AllocTracker::with_limit(BASE_BYTES + 2 * bytes.len())
+}
+
 fn open(bytes: &[u8], allowance: AllocTracker) -> Result<JxlImage> {
     let mut header =
         JxlImage::builder().pool(JxlThreadPool::none()).alloc_tracker(allowance).build_uninit();
@@ -90,8 +110,14 @@ fn open(bytes: &[u8], allowance: AllocTracker) -> Result<JxlImage> {
     }
 }
 
-/// The rows to render at a time, and the bytes that takes.
-fn plan(image: &JxlImage, [width, height]: [usize; 2]) -> (usize, usize) {
+struct Plan {
+    /// The rows to render at a time.
+    band_height: usize,
+    /// The bytes that takes.
+    need: usize,
+}
+
+fn plan(image: &JxlImage, [width, height]: [usize; 2]) -> Plan {
     let metadata = &image.image_header().metadata;
     let modular = image.frame_header(0).is_some_and(|frame| frame.encoding == Encoding::Modular);
     // Modular channels (lossless colour, and any alpha) are held whole and twice, whichever part is
@@ -100,7 +126,8 @@ fn plan(image: &JxlImage, [width, height]: [usize; 2]) -> (usize, usize) {
     let whole =
         width * height * whole_channels * if metadata.modular_16bit_buffers { 4 } else { 8 };
     let band_height = (BAND_PIXELS / width).min(height);
-    (band_height, whole + width * (band_height + BAND_MARGIN).min(height) * BYTES_PER_BAND_PIXEL)
+    let band = width * (band_height + BAND_MARGIN).min(height) * BYTES_PER_BAND_PIXEL;
+    Plan { band_height, need: whole + band }
 }
 
 fn layout(image: &JxlImage) -> Layout {

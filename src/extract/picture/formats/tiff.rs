@@ -6,24 +6,38 @@ use tiff::decoder::{ChunkType, DecodingResult, Limits};
 use tiff::tags::Tag;
 use tiff::{ColorType, TiffError};
 
+use super::decoder::Decoder;
+use super::image_crate::size_of_u32;
+use super::jpeg;
 use super::ycbcr::Matrix;
-use super::{cut_short, damaged, jpeg, size_of_u32};
 use crate::error::{Error, Result};
 use crate::extract::picture::canvas::{Canvas, Layout, Presentation};
 use crate::extract::picture::color::Model;
+use crate::extract::picture::errors::{cut_short, damaged};
+use crate::extract::picture::header::{Description, time_taken};
+use crate::extract::picture::ifd::{Directory, tag};
 use crate::extract::picture::resample::Alpha;
 use crate::extract::picture::{Orientation, Picture, limits};
 
-type Decoder<'a> = tiff::decoder::Decoder<Cursor<&'a [u8]>>;
+type Reader<'a> = tiff::decoder::Decoder<Cursor<&'a [u8]>>;
 
 const JPEG: usize = 7;
 const GREY: u8 = 1;
 const PALETTE: u8 = 3;
 
-pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
+pub const DECODER: Decoder = Decoder { describe, decode };
+
+fn describe(bytes: &[u8]) -> Result<Description> {
+    let mut decoder = Reader::new(Cursor::new(bytes)).map_err(error)?;
+    let size = size_of_u32(decoder.dimensions().map_err(error)?);
+    let orientation = Orientation::from_tag(number(&mut decoder, Tag::Orientation).unwrap_or(1));
+    Ok(Description { size: orientation.size(size), taken: time_taken(bytes) })
+}
+
+fn decode(bytes: &[u8], sides: &[usize]) -> Result<Vec<Picture>> {
     let relabelled = palette_as_grey(bytes);
     let mut decoder =
-        Decoder::new(Cursor::new(relabelled.as_deref().unwrap_or(bytes))).map_err(error)?;
+        Reader::new(Cursor::new(relabelled.as_deref().unwrap_or(bytes))).map_err(error)?;
     let size = size_of_u32(decoder.dimensions().map_err(error)?);
     limits::check(size)?;
     let color = decoder.colortype().map_err(error)?;
@@ -48,7 +62,7 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     let (across, down) = (size[0].div_ceil(chunk[0]), size[1].div_ceil(chunk[1]));
     let stored = number(&mut decoder, Tag::SamplesPerPixel).unwrap_or(1).max(samples);
     let need = chunk_pixels * stored * (across + bits.div_ceil(8)) + bytes.len();
-    let _held = limits::admit(size, side, |_| need)?;
+    let _held = limits::admit(size, sides, |_| need)?;
     let mut allowed = Limits::default();
     (allowed.decoding_buffer_size, allowed.intermediate_buffer_size) = (need, need);
     let mut decoder = decoder.with_limits(allowed);
@@ -57,7 +71,7 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     let mut canvas = Canvas::new(
         size,
         if palette.is_some() { Layout::opaque(Model::Rgb) } else { layout },
-        side,
+        sides,
     );
     let mut row = vec![0; size[0] * channels];
     for band in 0..down {
@@ -105,12 +119,12 @@ pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
     Ok(canvas.finish(Presentation { profile: icc.as_deref().into(), orientation }))
 }
 
-fn number(decoder: &mut Decoder, tag: Tag) -> Option<usize> {
+fn number(decoder: &mut Reader, tag: Tag) -> Option<usize> {
     decoder.get_tag_u32_vec(tag).ok()?.first().map(|&value| value as usize)
 }
 
 /// The `tiff` crate decodes embedded JPEG leniently, and at whatever size it declares.
-fn check_jpeg_chunks(decoder: &mut Decoder, bytes: &[u8], size: [usize; 2]) -> Result<()> {
+fn check_jpeg_chunks(decoder: &mut Reader, bytes: &[u8], size: [usize; 2]) -> Result<()> {
     let (offsets, lengths) = match decoder.get_chunk_type() {
         ChunkType::Strip => (Tag::StripOffsets, Tag::StripByteCounts),
         ChunkType::Tile => (Tag::TileOffsets, Tag::TileByteCounts),
@@ -131,7 +145,7 @@ fn check_jpeg_chunks(decoder: &mut Decoder, bytes: &[u8], size: [usize; 2]) -> R
 
 /// The channels to keep, and how many samples a pixel has. Any that follow the kept ones are
 /// dropped.
-fn layout(decoder: &mut Decoder, color: ColorType) -> Result<(Layout, usize)> {
+fn layout(decoder: &mut Reader, color: ColorType) -> Result<(Layout, usize)> {
     let extra = number(decoder, Tag::ExtraSamples);
     let alpha = if extra == Some(1) { Alpha::Premultiplied } else { Alpha::Straight };
     Ok(match color {
@@ -177,19 +191,12 @@ fn eight_bit(samples: DecodingResult, bits: usize, row_samples: usize) -> Result
 /// The `tiff` crate refuses palette pictures, but reads their indices from a copy that is labelled
 /// grey.
 fn palette_as_grey(bytes: &[u8]) -> Option<Vec<u8>> {
-    let big_endian = bytes.starts_with(b"MM");
-    let read = |offset: usize, length: usize| {
-        let digits = bytes.get(offset..offset + length)?.iter().map(|&byte| usize::from(byte));
-        let append = |value, byte| value << 8 | byte;
-        Some(if big_endian { digits.fold(0, append) } else { digits.rev().fold(0, append) })
-    };
-    let directory = read(4, 4).filter(|_| read(2, 2) == Some(42))?;
-    let mut entries = (0..read(directory, 2)?).map(|i| directory + 2 + 12 * i);
-    let entry = entries
-        .find(|&entry| read(entry, 2) == Some(Tag::PhotometricInterpretation.to_u16().into()))?;
-    (read(entry + 8, 2)? == usize::from(PALETTE)).then(|| {
+    let directory = Directory::first(bytes)?;
+    let field = directory.field(tag::PHOTOMETRIC)?;
+    (directory.number(tag::PHOTOMETRIC)? == usize::from(PALETTE)).then(|| {
+        let lowest_byte = if directory.source.big_endian { field.width - 1 } else { 0 };
         let mut copy = bytes.to_vec();
-        copy[entry + 8 + usize::from(big_endian)] = GREY;
+        copy[field.offset + lowest_byte] = GREY;
         copy
     })
 }

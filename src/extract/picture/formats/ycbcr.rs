@@ -18,9 +18,11 @@ impl Matrix {
     /// chroma 16 to 240.
     pub const fn new(red: f64, blue: f64, full_range: bool) -> Self {
         let one = (1 << SHIFT) as f64;
-        let (black, luma, chroma) =
-            if full_range { (0, one, one) } else { (16, one * 255. / 219., one * 255. / 224.) };
-        let (from_cr, from_cb) = (2.0 * (1.0 - red) * chroma, 2.0 * (1.0 - blue) * chroma);
+        let black = if full_range { 0 } else { 16 };
+        let luma = if full_range { one } else { one * 255. / 219. };
+        let chroma = if full_range { one } else { one * 255. / 224. };
+        let from_cr = 2.0 * (1.0 - red) * chroma;
+        let from_cb = 2.0 * (1.0 - blue) * chroma;
         let green = [
             (from_cb * blue / (red + blue - 1.0)) as i32,
             (from_cr * red / (red + blue - 1.0)) as i32,
@@ -31,7 +33,8 @@ impl Matrix {
     #[inline(always)]
     pub fn to_rgb(self, [y, cb, cr]: [u8; 3]) -> [u8; 3] {
         let luma = (i32::from(y) - self.black) * self.luma + (1 << (SHIFT - 1));
-        let (cb, cr) = (i32::from(cb) - 128, i32::from(cr) - 128);
+        let cb = i32::from(cb) - 128;
+        let cr = i32::from(cr) - 128;
         let channel = |[from_cb, from_cr]: [i32; 2]| {
             ((luma + from_cb * cb + from_cr * cr) >> SHIFT).clamp(0, 255) as u8
         };

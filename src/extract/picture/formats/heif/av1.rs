@@ -6,14 +6,16 @@ use rusty_av1d::{Picture, PixelLayout, PlanarImageComponent, Rav1dError, Setting
 use super::boxes::Fields;
 use super::tile::{Coding, Tile, narrow};
 use crate::error::Result;
-use crate::extract::picture::formats::{cut_short, damaged};
+use crate::extract::picture::errors::{cut_short, damaged};
 
 /// The decoder's frame, its copy in a tile and the side tables, by the depth and chroma that `av1C`
 /// states.
 pub fn bytes_per_pixel(configuration: Fields) -> usize {
-    let (deep, quarter_chroma) =
-        configuration.0.get(2).map_or((true, false), |f| (f & 0x40 != 0, f & 0x0c == 0x0c));
-    (if deep { 12 } else { 8 }) / if quarter_chroma { 2 } else { 1 }
+    let flags = configuration.0.get(2);
+    let is_deep = flags.is_none_or(|flags| flags & 0x40 != 0);
+    let has_quarter_chroma = flags.is_some_and(|flags| flags & 0x0c == 0x0c);
+    let with_full_chroma = if is_deep { 12 } else { 8 };
+    if has_quarter_chroma { with_full_chroma / 2 } else { with_full_chroma }
 }
 
 pub struct Decoder(rusty_av1d::Decoder);
@@ -46,11 +48,9 @@ impl Decoder {
 }
 
 fn tile(frame: &Picture) -> Tile {
-    let (size, bits, layout) = (
-        [frame.width() as usize, frame.height() as usize],
-        frame.bit_depth(),
-        frame.pixel_layout(),
-    );
+    let size = [frame.width() as usize, frame.height() as usize];
+    let bits = frame.bit_depth();
+    let layout = frame.pixel_layout();
     let halved = [layout != PixelLayout::I444, layout == PixelLayout::I420];
     let copy = |component, [width, height]: [usize; 2]| {
         let mut plane = Vec::with_capacity(width * height);

@@ -1,7 +1,7 @@
 //! The nested boxes that HEIC and AVIF files are made of (ISO/IEC 14496-12).
 
 use crate::error::Result;
-use crate::extract::picture::formats::cut_short;
+use crate::extract::picture::errors::cut_short;
 
 pub type Name = [u8; 4];
 
@@ -40,7 +40,8 @@ impl<'a> Fields<'a> {
     /// data of their own.
     pub fn boxes(mut self) -> impl Iterator<Item = (Name, Fields<'a>)> {
         std::iter::from_fn(move || {
-            let (length, name) = (self.number(4).ok()?, self.name().ok()?);
+            let length = self.number(4).ok()?;
+            let name = self.name().ok()?;
             let length = match length {
                 0 => self.0.len(),
                 1 => self.number(8).ok()?.checked_sub(16)?,

@@ -5,7 +5,7 @@ use hpvcd::{DecodeError, SampleBuf, VideoDecoder, VideoFrame};
 use super::boxes::Fields;
 use super::tile::{Coding, Tile, narrow};
 use crate::error::{Error, Result};
-use crate::extract::picture::formats::damaged;
+use crate::extract::picture::errors::damaged;
 
 /// The decoder's 16-bit frames and side tables.
 pub const BYTES_PER_PIXEL: usize = 32;
@@ -31,7 +31,8 @@ impl Decoder {
                 self.send(configuration.bytes(length)?, size)?;
             }
         }
-        let (mut data, mut frames) = (Fields(data), 0);
+        let mut data = Fields(data);
+        let mut frames = 0;
         while !data.0.is_empty() {
             let length = data.number(length_width)?;
             let unit = data.bytes(length)?;
@@ -86,13 +87,15 @@ fn coded_size(body: &[u8]) -> Option<[usize; 2]> {
         let zeros = (0..32).find(|_| read(1) == Some(1))?;
         Some((1 << zeros) - 1 + read(zeros)?)
     };
-    let (_id, chroma_format) = (golomb(&mut read)?, golomb(&mut read)?);
+    let _id = golomb(&mut read)?;
+    let chroma_format = golomb(&mut read)?;
     read(usize::from(chroma_format == 3))?;
     Some([golomb(&mut read)?, golomb(&mut read)?])
 }
 
 fn tile(frame: &VideoFrame) -> Tile {
-    let (yuv, color) = (frame.to_yuv(), frame.color());
+    let yuv = frame.to_yuv();
+    let color = frame.color();
     let eight_bit = |samples| match samples {
         SampleBuf::U8(samples) => samples,
         SampleBuf::U16(samples) => {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::boxes::{Fields, Name};
 use crate::error::{Error, Result};
-use crate::extract::picture::formats::{cut_short, damaged};
+use crate::extract::picture::errors::{cut_short, damaged};
 
 /// Entries of a box can be empty, so its length does not bound their number.
 const MAX_EXTENTS: usize = 1 << 17;
@@ -104,6 +104,14 @@ impl<'a> Items<'a> {
         })
     }
 
+    /// The EXIF data, from its TIFF header on.
+    pub fn exif(&self) -> Option<Vec<u8>> {
+        let data = self.items.values().find(|item| &item.kind == b"Exif")?.data().ok()?;
+        let mut fields = Fields(&data);
+        let header_offset = fields.number(4).ok()?;
+        Some(fields.skip(header_offset).ok()?.0.to_vec())
+    }
+
     fn read_kinds(&mut self, mut iinf: Fields) -> Result<()> {
         let wide = iinf.version()?.0 > 0;
         iinf.id(wide)?;
@@ -125,7 +133,8 @@ impl<'a> Items<'a> {
             let id = iloc.id(version > 1)?;
             let in_idat = version > 0 && iloc.number(2)? & 15 == 1;
             iloc.bytes(2)?;
-            let (base, count) = (iloc.number(base_width)?, iloc.number(2)?);
+            let base = iloc.number(base_width)?;
+            let count = iloc.number(2)?;
             total += count;
             if total > MAX_EXTENTS {
                 return Err(damaged("its data is in too many pieces"));
@@ -139,7 +148,8 @@ impl<'a> Items<'a> {
                 ));
             }
             if let Some(item) = self.items.get_mut(&id) {
-                (item.source, item.extents) = (if in_idat { idat } else { file }, extents);
+                item.source = if in_idat { idat } else { file };
+                item.extents = extents;
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use super::boxes::Fields;
 use super::items::{Item, Items};
 use super::tile::Tile;
 use crate::error::{Error, Result};
-use crate::extract::picture::formats::{cut_short, damaged};
+use crate::extract::picture::errors::{cut_short, damaged};
 use crate::extract::picture::limits;
 
 /// Tiles in reading order; for an animation, frame after frame. Nothing is decoded until one is
@@ -18,6 +18,7 @@ pub struct Layer<'a> {
     pub first: &'a Item<'a>,
     /// What decoding needs at most.
     pub bytes: usize,
+    pub frames: usize,
     columns: usize,
     tiles: Tiles<'a>,
     band: Vec<Tile>,
@@ -32,7 +33,8 @@ impl<'a> Layer<'a> {
             (1, vec![item])
         };
         let first = *coded.first().ok_or_else(|| damaged("its grid has no tiles"))?;
-        let (size, tile_size) = (item.size()?, first.size()?);
+        let size = item.size()?;
+        let tile_size = first.size()?;
         limits::check(size)?;
         let tile_pixels = limits::check(tile_size)?;
         if size[0].div_ceil(tile_size[0]) != columns {
@@ -42,7 +44,7 @@ impl<'a> Layer<'a> {
         // A tile is padded to whole coding blocks, and those before it in its row are kept.
         let bytes = (tile_size[0] + 128) * (tile_size[1] + 128) * bytes_per_pixel
             + (columns - 1) * tile_pixels * 3;
-        Ok(Self { size, tile_size, first, bytes, columns, tiles, band: Vec::new() })
+        Ok(Self { size, tile_size, first, bytes, frames: 1, columns, tiles, band: Vec::new() })
     }
 
     /// Reads the frames of a track in place of the still picture that stands for it.
@@ -51,9 +53,11 @@ impl<'a> Layer<'a> {
         // Up to eight earlier frames are kept for later ones to refer to.
         const FRAMES_HELD: usize = 5;
         let mut decoder = super::av1::Decoder::new(self.size)?;
+        let count = frames.len();
         let tiles = Box::new(frames.into_iter().map(move |frame| decoder.decode(frame.to_vec())));
         Ok(Self {
             tile_size: self.size,
+            frames: count,
             columns: 1,
             tiles,
             bytes: self.bytes * self.columns * FRAMES_HELD,

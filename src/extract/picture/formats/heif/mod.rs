@@ -17,56 +17,62 @@ use self::boxes::Fields;
 use self::items::{Item, Items};
 use self::layer::Layer;
 use self::tile::Coding;
-use super::damaged;
+use super::decoder::Decoder;
 use crate::error::Result;
 use crate::extract::picture::canvas::{Canvas, Layout, Presentation};
 use crate::extract::picture::color::{Model, Profile};
+use crate::extract::picture::errors::damaged;
+use crate::extract::picture::header::{Description, time_taken};
 use crate::extract::picture::resample::Alpha;
 use crate::extract::picture::{Orientation, Picture, animation, limits};
 
-pub fn decode(bytes: &[u8], side: usize) -> Result<Picture> {
+pub const DECODER: Decoder = Decoder { describe, decode };
+
+fn describe(bytes: &[u8]) -> Result<Description> {
     let items = Items::parse(bytes)?;
     let primary = items.primary()?;
-    let color = Layer::still(&items, primary)?;
-    let alpha = items.alpha().map(|alpha| Layer::still(&items, alpha)).transpose()?;
-    #[cfg(not(feature = "avif"))]
-    let frames = 1;
+    let stored = primary.size()?;
+    limits::check(stored)?;
+    let shown = aperture(primary, stored)?.map(|span| span.len());
+    let size = turns(primary).fold(shown, |size, turn| turn.size(size));
+    Ok(Description { size, taken: items.exif().as_deref().and_then(time_taken) })
+}
+
+fn decode(bytes: &[u8], sides: &[usize]) -> Result<Vec<Picture>> {
+    let items = Items::parse(bytes)?;
+    let primary = items.primary()?;
+    let mut color = Layer::still(&items, primary)?;
+    let mut alpha = items.alpha().map(|alpha| Layer::still(&items, alpha)).transpose()?;
     #[cfg(feature = "avif")]
-    let (frames, color, alpha) = match tracks::frames(bytes, false)? {
-        None => (1, color, alpha),
-        Some(frames) => {
-            let alpha = alpha
-                .zip(tracks::frames(bytes, true)?)
-                .map(|(alpha, frames)| alpha.animated(frames));
-            (frames.len(), color.animated(frames)?, alpha.transpose()?)
-        }
-    };
+    if let Some(frames) = tracks::frames(bytes, false)? {
+        color = color.animated(frames)?;
+        let alpha_track = alpha.zip(tracks::frames(bytes, true)?);
+        alpha = alpha_track.map(|(alpha, frames)| alpha.animated(frames)).transpose()?;
+    }
     let size = color.size;
     if alpha.as_ref().is_some_and(|alpha| alpha.size != size) {
         return Err(damaged("its alpha and its colour differ in size"));
     }
     let need = color.bytes + alpha.as_ref().map_or(0, |alpha| alpha.bytes) + 2 * bytes.len();
-    let _held = limits::admit(size, side, |_| need)?;
-    let mut layers = (color, alpha);
-    animation::representative(
-        size,
-        (0..frames).map(|_| next_frame(primary, &mut layers.0, layers.1.as_mut(), side)),
-    )
+    let _held = limits::admit(size, sides, |_| need)?;
+    let frames = (0..color.frames).map(|_| next_frame(primary, &mut color, alpha.as_mut(), sides));
+    animation::representative(size, frames)
 }
 
 fn next_frame(
     item: &Item,
     color: &mut Layer,
     mut alpha: Option<&mut Layer>,
-    side: usize,
-) -> Result<Picture> {
+    sides: &[usize],
+) -> Result<Vec<Picture>> {
     let opacity = match (&alpha, item.referenced(b"prem").next()) {
         (None, _) => Alpha::None,
         (Some(_), None) => Alpha::Straight,
         (Some(_), Some(_)) => Alpha::Premultiplied,
     };
     let layout = Layout { model: Model::Rgb, alpha: opacity };
-    let (channels, [columns, rows]) = (layout.channels(), aperture(item, color.size)?);
+    let channels = layout.channels();
+    let [columns, rows] = aperture(item, color.size)?;
     let described = |kind: &[u8]| {
         let mut properties = item.properties.iter().chain(&color.first.properties);
         properties
@@ -82,7 +88,7 @@ fn next_frame(
         },
     );
 
-    let mut canvas = Canvas::new([columns.len(), rows.len()], layout, side);
+    let mut canvas = Canvas::new([columns.len(), rows.len()], layout, sides);
     let mut row = vec![0; color.size[0] * channels];
     for y in 0..rows.end {
         let parts = row.chunks_mut(color.tile_size[0] * channels);
@@ -107,15 +113,17 @@ fn next_frame(
         (None, Some(Coding { primaries, transfer, .. })) => Profile::Cicp { primaries, transfer },
         _ => icc.into(),
     };
-    let picture = canvas.finish(Presentation { profile, ..Presentation::default() });
-    Ok(item
-        .properties
-        .iter()
-        .filter_map(turn)
-        .fold(picture, |picture, turn| picture.oriented(turn)))
+    let pictures = canvas.finish(Presentation { profile, ..Presentation::default() });
+    let upright =
+        |picture| turns(item).fold(picture, |picture: Picture, turn| picture.oriented(turn));
+    Ok(pictures.into_iter().map(upright).collect())
 }
 
 /// These properties orient a HEIF picture. Its EXIF orientation only repeats them.
+fn turns(item: &Item) -> impl Iterator<Item = Orientation> {
+    item.properties.iter().filter_map(turn)
+}
+
 fn turn((name, fields): &([u8; 4], Fields)) -> Option<Orientation> {
     use Orientation::{Flip, Identity, Mirror, Rotate90, Rotate180, Rotate270};
     let value = usize::from(*fields.0.first()?);

@@ -2,7 +2,7 @@
 
 use super::boxes::Fields;
 use crate::error::Result;
-use crate::extract::picture::formats::damaged;
+use crate::extract::picture::errors::damaged;
 
 /// More than the animation rule ever looks at.
 const MAX_FRAMES: usize = 1024;
@@ -30,9 +30,12 @@ fn samples<'a>(file: &'a [u8], table: Fields) -> Result<Vec<&'a [u8]>> {
         |name| table.find(&[name]).ok_or_else(|| damaged("its frame table is incomplete"))?.skip(4);
     let (mut offsets, offset_width) =
         if let Ok(short) = find(b"stco") { (short, 4) } else { (find(b"co64")?, 8) };
-    let (mut runs, mut lengths) = (find(b"stsc")?.skip(4)?, find(b"stsz")?);
-    let (common_length, count) = (lengths.number(4)?, lengths.number(4)?.min(MAX_FRAMES));
-    let (mut frames, mut per_chunk) = (Vec::new(), 0);
+    let mut runs = find(b"stsc")?.skip(4)?;
+    let mut lengths = find(b"stsz")?;
+    let common_length = lengths.number(4)?;
+    let count = lengths.number(4)?.min(MAX_FRAMES);
+    let mut frames = Vec::new();
+    let mut per_chunk = 0;
     for chunk in 1..=offsets.number(4)? {
         if runs.clone().number(4).is_ok_and(|first_chunk| first_chunk == chunk) {
             per_chunk = Fields(runs.bytes(12)?).skip(4)?.number(4)?;

@@ -5,7 +5,7 @@
 
 use super::segments::{self, Frame};
 use crate::error::Result;
-use crate::extract::picture::formats::{cut_short, damaged};
+use crate::extract::picture::errors::{cut_short, damaged};
 
 /// One scan for each of 4 components and 14 bit planes.
 const MAX_SCANS: usize = 56;
@@ -86,8 +86,9 @@ impl<'a> Decoder<'a> {
             return Some(());
         }
         self.scans += 1;
-        let (members, refines, shift) =
-            (members.as_chunks().0, approximation >> 4 != 0, approximation & 15);
+        let members = members.as_chunks().0;
+        let refines = approximation >> 4 != 0;
+        let shift = approximation & 15;
         if self.scans > MAX_SCANS || !(1..=4).contains(&members.len()) {
             return None;
         }
@@ -117,7 +118,8 @@ impl<'a> Decoder<'a> {
                 bits.restart()?;
                 predictions = [0; 4];
             }
-            let (x, y) = (unit % units[0], unit / units[0]);
+            let x = unit % units[0];
+            let y = unit / units[0];
             for (&(index, [h, v], table), prediction) in parts.iter().zip(&mut predictions) {
                 let plane = &mut self.planes[index];
                 for row in y * v..(y + 1) * v {
@@ -136,14 +138,15 @@ impl<'a> Decoder<'a> {
     }
 
     fn means(&self) -> Option<Vec<u8>> {
-        let ([width, height], finest) =
-            (self.frame.size.map(|side| side.div_ceil(8)), self.frame.finest_sampling());
+        let [width, height] = self.frame.size.map(|side| side.div_ceil(8));
+        let finest = self.frame.finest_sampling();
         let channels = self.planes.len();
         let mut pixels = vec![0; width * height * channels];
         for (channel, (plane, component)) in
             self.planes.iter().zip(&self.frame.components).enumerate()
         {
-            let (step, [h, v]) = (plane.step?, component.sampling);
+            let step = plane.step?;
+            let [h, v] = component.sampling;
             let columns: Vec<usize> = (0..width).map(|x| x * h / finest[0]).collect();
             for (y, row) in pixels.chunks_exact_mut(width * channels).enumerate() {
                 let coefficients = &plane.coefficients[y * v / finest[1] * plane.stride..];
@@ -174,7 +177,8 @@ impl Huffman<'_> {
     }
 
     fn symbol(self, bits: &mut Bits) -> Option<u8> {
-        let (mut rank, mut shorter) = (0, 0);
+        let mut rank = 0;
+        let mut shorter = 0;
         for count in self.counts.iter().map(|&count| usize::from(count)) {
             rank = rank << 1 | bits.next()?;
             if rank < count {
@@ -214,7 +218,8 @@ impl Bits<'_> {
             .windows(2)
             .position(|pair| pair[0] == 0xff && !matches!(pair[1], 0 | 0xff))?;
         let is_restart = matches!(self.data[marker + 1], 0xd0..=0xd7);
-        (self.data, self.left) = (&self.data[marker + 2..], 0);
+        self.data = &self.data[marker + 2..];
+        self.left = 0;
         is_restart.then_some(())
     }
 }

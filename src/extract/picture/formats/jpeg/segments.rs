@@ -1,7 +1,7 @@
 //! The outline of a JPEG file: its marked segments and its frame header (ITU-T T.81, annex B).
 
 use crate::error::{Error, Result};
-use crate::extract::picture::formats::{cut_short, damaged};
+use crate::extract::picture::errors::{cut_short, damaged};
 
 pub const HUFFMAN_TABLES: u8 = 0xc4;
 pub const END: u8 = 0xd9;
@@ -15,7 +15,8 @@ pub fn next<'a>(rest: &mut &'a [u8]) -> Result<(u8, &'a [u8])> {
     let starts_segment =
         |pair: &[u8]| pair[0] == 0xff && !matches!(pair[1], 0 | 1 | 0xd0..=0xd8 | 0xff);
     let start = rest.windows(2).position(starts_segment).ok_or_else(cut_short)?;
-    let (marker, after) = (rest[start + 1], &rest[start + 2..]);
+    let marker = rest[start + 1];
+    let after = &rest[start + 2..];
     if marker == END {
         return Ok((END, &[]));
     }
