@@ -1,0 +1,60 @@
+//! What is known of an item's file, apart from its pixels.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::extract::picture::Header;
+
+/// The file that an item was made from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Source {
+    /// The file's BLAKE3 hash, in hexadecimal.
+    pub hash: String,
+    pub bytes: u64,
+    /// Such as `jpeg`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub format: Option<String>,
+    /// Of the upright picture, in pixels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub width: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub height: Option<u32>,
+    /// When the picture was taken, in RFC 3339. It has no offset if the file gives none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taken: Option<String>,
+}
+
+impl Source {
+    /// For a file that is not a picture.
+    pub fn of_file(file: &[u8]) -> Self {
+        Self {
+            hash: blake3::hash(file).to_string(),
+            bytes: file.len() as u64,
+            format: None,
+            width: None,
+            height: None,
+            taken: None,
+        }
+    }
+
+    pub fn of_picture(file: &[u8], header: &Header) -> Self {
+        Self {
+            format: Some(header.format.to_owned()),
+            width: Some(header.size[0] as u32),
+            height: Some(header.size[1] as u32),
+            taken: header.taken.clone(),
+            ..Self::of_file(file)
+        }
+    }
+}
+
+/// Everything small that is kept about an item's file. Items stored by the first release have none.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    /// Two items that share one of these tags were declared not to be duplicates.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub distinct: Vec<String>,
+}
