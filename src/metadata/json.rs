@@ -72,12 +72,11 @@ impl<'a> Json<'a> {
     /// Whether this string is `name`, however it is spelled.
     pub fn is(self, name: &str) -> bool {
         let written = self.unquoted();
-        // An escape is longer than what it stands for, and so most names differ at once.
-        let may_be = match written.as_bytes().first() {
-            Some(b'\\') => true,
-            first => first == name.as_bytes().first() && written.len() >= name.len(),
-        };
-        may_be && self.string() == name
+        if written.len() <= name.len() {
+            return written == name && !self.has_escapes();
+        }
+        // An escape is longer than what it stands for.
+        self.has_escapes() && self.string() == name
     }
 
     /// The members of an object as they are written, repeated names included.
@@ -94,7 +93,15 @@ impl<'a> Json<'a> {
     }
 
     pub fn get(self, name: &str) -> Option<Self> {
-        self.members().filter(|member| member.name.is(name)).last().map(|member| member.value)
+        let mut named = self.members().filter(|member| member.name.is(name));
+        let first = named.next()?;
+        // Searching the rest for the name is much quicker than reading its members.
+        let rest = &self.0.as_bytes()[first.name.offset_in(self.0) + first.name.0.len()..];
+        let may_repeat = first.name.has_escapes()
+            || memchr::memchr(b'\\', rest).is_some()
+            || memchr::memmem::find(rest, first.name.0.as_bytes()).is_some();
+        let repeated = if may_repeat { named.last() } else { None };
+        Some(repeated.unwrap_or(first).value)
     }
 
     pub fn elements(self) -> impl Iterator<Item = Self> {
@@ -112,7 +119,7 @@ impl<'a> Json<'a> {
     }
 
     fn has_escapes(self) -> bool {
-        memchr::memchr(b'\\', self.0.as_bytes()).is_some()
+        self.0.as_bytes().contains(&b'\\')
     }
 
     /// A cursor past the opening bracket, or one with nothing to read if the type is another.
@@ -172,7 +179,7 @@ impl<'a> Cursor<'a> {
     fn skip_string(&mut self) {
         self.position += 1;
         while let Some(rest) = self.text.as_bytes().get(self.position..) {
-            let plain = memchr::memchr2(b'"', b'\\', rest).unwrap_or(rest.len());
+            let plain = plain_length(rest);
             self.position += plain + 1;
             if rest.get(plain) != Some(&b'\\') {
                 return;
@@ -223,6 +230,29 @@ impl<'a> Cursor<'a> {
     fn since(&self, start: usize) -> &'a str {
         self.text.get(start..self.position).unwrap_or_default()
     }
+}
+
+/// The number of bytes before the first quote or backslash.
+#[inline]
+fn plain_length(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    // Most strings end within a few words, before a call to `memchr2` would have paid off.
+    const SHORT_WORDS: usize = 4;
+    let mut length = 0;
+    for &word in bytes.as_chunks().0.iter().take(SHORT_WORDS) {
+        // The lowest bit that is set belongs to the first byte that equals `byte`.
+        let marks = |byte: u8| {
+            let difference = u64::from_le_bytes(word) ^ (ONES * u64::from(byte));
+            difference.wrapping_sub(ONES) & !difference & ONES << 7
+        };
+        let found = marks(b'"') | marks(b'\\');
+        length += (found.trailing_zeros() / u8::BITS) as usize;
+        if found != 0 {
+            return length;
+        }
+    }
+    let rest = &bytes[length..];
+    length + memchr::memchr2(b'"', b'\\', rest).unwrap_or(rest.len())
 }
 
 /// Checks that `text` is JSON, and gives the levels of arrays and objects in it.

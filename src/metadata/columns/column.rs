@@ -8,6 +8,7 @@ use foldhash::fast::RandomState;
 
 use super::cache::{Room, Weighed};
 use super::documents::{Documents, Source};
+use super::terms::{self, Term};
 use crate::error::Result;
 use crate::metadata::json::Json;
 use crate::metadata::path::Path;
@@ -33,15 +34,6 @@ pub struct Column {
 struct Place {
     row: u32,
     offset: u32,
-}
-
-/// A value as it is written in some row.
-struct Term<'a> {
-    rank: u64,
-    text: Json<'a>,
-    row: u32,
-    /// Its position before the terms were sorted.
-    number: u32,
 }
 
 struct Occurrence {
@@ -126,26 +118,16 @@ impl<'a> Builder<'a> {
 
     fn finish(self, documents: &dyn Documents) -> Column {
         let Self { reading, mut terms, occurrences, .. } = self;
-        let order = |a: &Term, b: &Term| {
-            a.rank.cmp(&b.rank).then_with(|| match a.text == b.text {
-                true => std::cmp::Ordering::Equal,
-                false => reading.key(a.text).cmp(&reading.key(b.text)),
-            })
-        };
-        terms.sort_unstable_by(order);
-
         let mut places = vec![];
         let mut value_of_term = vec![0; terms.len()];
-        for spellings in terms.chunk_by(|a, b| order(a, b).is_eq()) {
-            spellings
-                .iter()
-                .for_each(|term| value_of_term[term.number as usize] = places.len() as u32);
+        terms::each_value(&mut terms, reading, &mut |spellings| {
+            for term in spellings {
+                value_of_term[term.number as usize] = places.len() as u32;
+            }
             let Term { text, row, .. } = spellings[0];
-            places.push(Place {
-                row,
-                offset: text.offset_in(documents.metadata(row as usize)) as u32,
-            });
-        }
+            let offset = text.offset_in(documents.metadata(row as usize)) as u32;
+            places.push(Place { row, offset });
+        });
         drop(terms);
 
         // A counting sort: each value's end moves back to its start as its rows are placed.

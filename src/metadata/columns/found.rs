@@ -1,6 +1,5 @@
 //! Finds the values that pass a test among sorted ones: those of a column, or a segment's ids.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -84,31 +83,21 @@ fn search<'a>(
     count: usize,
     key: impl Fn(usize) -> Key<'a>,
 ) -> Result<Vec<Range<usize>>> {
-    let steps_a_search = (count + 1).ilog2() as usize;
     let mut found: Vec<Range<usize>> = vec![];
     let mut add = |values: Range<usize>| match found.last_mut() {
         _ if values.is_empty() => {}
         Some(last) if last.end == values.start => last.end = values.end,
         _ => found.push(values),
     };
-    let first_from = |start, order: &dyn Fn(&Key) -> Ordering, wanted: Ordering| {
-        partition_point(start..count, |value| order(&key(value)) < wanted)
-    };
     match test {
         Test::Range(range) => {
-            let start = first_from(0, &|key| range.locate(key), Ordering::Equal);
-            add(start..first_from(start, &|key| range.locate(key), Ordering::Greater));
+            let start = partition_point(0..count, |value| range.locate(&key(value)).is_lt());
+            add(start..partition_point(start..count, |value| range.locate(&key(value)).is_le()));
         }
-        Test::In(operands) if operands.len() * steps_a_search <= count => {
-            for operand in operands {
-                source.cancel.check()?;
-                let value = first_from(0, &|key| key.cmp(operand), Ordering::Equal);
-                if value < count && key(value) == *operand {
-                    add(value..value + 1);
-                }
-            }
+        Test::In(operands) => {
+            each_equal(operands, 0..count, &key, &mut |value| add(value..value + 1))
         }
-        _ => {
+        Test::Contains(_) => {
             for value in 0..count {
                 source.cancel.check()?;
                 if test.passes(&key(value)) {
@@ -118,6 +107,28 @@ fn search<'a>(
         }
     }
     Ok(found)
+}
+
+/// Visits, in order, the positions whose key is among the sorted `operands`. Each key that is read
+/// splits both, so the work follows the shorter of the two.
+fn each_equal<'a>(
+    operands: &[Key],
+    positions: Range<usize>,
+    key: &impl Fn(usize) -> Key<'a>,
+    visit: &mut impl FnMut(usize),
+) {
+    if operands.is_empty() || positions.is_empty() {
+        return;
+    }
+    let middle = positions.start.midpoint(positions.end);
+    let middle_key = key(middle);
+    let place = operands.binary_search_by(|operand| operand.cmp(&middle_key));
+    let (less, rest) = operands.split_at(place.unwrap_or_else(|place| place));
+    each_equal(less, positions.start..middle, key, visit);
+    if place.is_ok() {
+        visit(middle);
+    }
+    each_equal(&rest[usize::from(place.is_ok())..], middle + 1..positions.end, key, visit);
 }
 
 /// The first of `positions` that is not before the sought one.

@@ -9,6 +9,7 @@ mod groups;
 mod ledger;
 mod select;
 mod selection;
+mod terms;
 
 use std::sync::Arc;
 

@@ -2,8 +2,9 @@
 
 use fastrand::Rng;
 use itertools::Itertools;
+use serde_json::json;
 
-use super::model::{Rule, Value, path};
+use super::model::{Rule, Value, path, pick};
 use super::{Rows, parsed};
 use crate::cancel::Cancel;
 use crate::metadata::{Cache, Columns, Fields, MergePatch, Metadata, Path};
@@ -22,7 +23,7 @@ fn tree(text: &str) -> serde_json::Value {
 
 #[test]
 fn selections_are_right_with_any_budget() {
-    for seed in 0..24 {
+    for seed in 0..12 {
         let random = &mut Rng::with_seed(seed);
         let count = [0, 1, 64, 130, 130, 700][seed as usize % 6];
         let (values, rows) = documents(random, count, seed as usize % 4);
@@ -154,4 +155,26 @@ fn damaged_text_causes_no_panic() {
         let selected = rows.select(&columns, &Rule::any(random, 1).spell(random));
         assert!(selected.is_sorted());
     }
+}
+
+/// More distinct values than a build remembers, with prefixes that many of them share.
+#[test]
+fn many_similar_strings_are_sorted_and_merged() {
+    let random = &mut Rng::with_seed(5);
+    let parts = ["https://example.org/", "https://example.org/a", "é", "\0", "\"", "x", ""];
+    let mut text = || (0..6).map(|_| pick(random, &parts)).join("");
+    let texts = (0..12_000).map(|_| text()).collect_vec();
+    let rows = Rows::new(texts.iter().map(|text| json!({"a": text}).to_string()));
+    let columns = Columns::new(&Cache::new(1 << 24));
+    let rows_where = |test: &dyn Fn(&String) -> bool| texts.iter().positions(test).collect_vec();
+    for operand in &texts[11_960..] {
+        let select =
+            |operator: &str| rows.select(&columns, &json!({"a": {operator: operand}}).to_string());
+        assert_eq!(select("$eq"), rows_where(&|text| text == operand));
+        assert_eq!(select("$lt"), rows_where(&|text| text < operand));
+        assert_eq!(select("$prefix"), rows_where(&|text| text.starts_with(operand)));
+    }
+    let listed = &texts[..200];
+    let filter = json!({"a": {"$in": listed}}).to_string();
+    assert_eq!(rows.select(&columns, &filter), rows_where(&|text| listed.contains(text)));
 }

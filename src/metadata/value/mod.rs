@@ -129,7 +129,7 @@ impl Key<'_> {
 }
 
 /// The first eight bytes, padded with zeros, as a number that sorts as they do.
-fn leading_bytes(bytes: &[u8]) -> u64 {
+pub fn leading_bytes(bytes: &[u8]) -> u64 {
     let mut leading = [0; 8];
     let count = bytes.len().min(leading.len());
     leading[..count].copy_from_slice(&bytes[..count]);
