@@ -14,7 +14,9 @@ mod semantic;
 mod settings;
 mod shape;
 mod sift;
+mod siglip;
 mod sound;
+mod transformer;
 
 use bytes::Bytes;
 use serde::Deserialize;

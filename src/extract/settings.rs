@@ -5,7 +5,9 @@ use utoipa::ToSchema;
 
 use super::models::{Model, Models};
 use super::recipe::{Choices, Extractor, Recipe};
-use super::{audio, color_structure, color_texture, melody, scalable_color, semantic, shape, sift};
+use super::{
+    audio, color_structure, color_texture, melody, scalable_color, semantic, shape, sift, siglip,
+};
 use crate::error::{Error, Result};
 use crate::space::SpaceSettings;
 
@@ -16,7 +18,7 @@ pub struct ExtractorSettings {
     pub kind: ExtractorKind,
     /// A collection keeps the version it was made with. The default is the newest.
     pub version: Option<u32>,
-    /// For `semantic`, the hash of the model's file. The default is that of the server's model.
+    /// For `semantic` and `siglip`, the hash of the model's file. The default is that of the server's model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weights: Option<String>,
 }
@@ -27,6 +29,7 @@ pub enum ExtractorKind {
     #[default]
     ColorTexture,
     Semantic,
+    Siglip,
     ScalableColor,
     ColorStructure,
     Sift,
@@ -40,6 +43,7 @@ impl ExtractorSettings {
         match self.kind {
             ExtractorKind::ColorTexture => color_texture::RECIPE,
             ExtractorKind::Semantic => semantic::RECIPE,
+            ExtractorKind::Siglip => siglip::RECIPE,
             ExtractorKind::ScalableColor => scalable_color::RECIPE,
             ExtractorKind::ColorStructure => color_structure::RECIPE,
             ExtractorKind::Sift => sift::RECIPE,
@@ -49,10 +53,15 @@ impl ExtractorSettings {
         }
     }
 
+    fn version_or_newest(&self) -> u32 {
+        self.version.unwrap_or(self.recipe().newest_version)
+    }
+
     /// The model that must be ready before the extractor gets a file or words.
     pub fn model(&self) -> Option<Model> {
         match self.kind {
-            ExtractorKind::Semantic => Some(Model::Dinov2Floats),
+            ExtractorKind::Semantic => Some(semantic::model(self.version_or_newest())),
+            ExtractorKind::Siglip => Some(Model::Siglip),
             _ => None,
         }
     }
@@ -68,15 +77,17 @@ impl ExtractorSettings {
             return Err(Error::invalid("invalid_settings", message).at("extractor.version"));
         }
         if self.weights.is_some() && self.model().is_none() {
-            return Err(Error::invalid("invalid_settings", "only `semantic` has weights")
-                .at("extractor.weights"));
+            return Err(Error::invalid(
+                "invalid_settings",
+                "only `semantic` and `siglip` have weights",
+            )
+            .at("extractor.weights"));
         }
         (recipe.build)(Choices { version, weights: &mut self.weights, models })
     }
 
     pub fn tuned_space(&self) -> SpaceSettings {
-        let recipe = self.recipe();
-        (recipe.space)(self.version.unwrap_or(recipe.newest_version))
+        (self.recipe().space)(self.version_or_newest())
     }
 
     pub fn duplicate_radius(&self) -> f64 {

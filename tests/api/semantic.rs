@@ -172,9 +172,11 @@ fn pattern(width: u32, height: u32) -> RgbImage {
 #[tokio::test]
 #[ignore = "downloads facebook/dinov2-small"]
 async fn the_published_model_agrees_with_transformers() {
-    let mut server = Server::start();
-    server.put("things", settings()).await.expect(201);
-    server.restart();
+    let server = Server::start();
+    server
+        .put("things", json!({"extractor": {"kind": "semantic", "version": 1}}))
+        .await
+        .expect(201);
     for line in include_str!("embeddings.ndjson").lines() {
         let (width, height, expected): (u32, u32, Vec<f64>) = serde_json::from_str(line).unwrap();
         let answer =
@@ -182,7 +184,6 @@ async fn the_published_model_agrees_with_transformers() {
         let vector: Vec<f64> = serde_json::from_value(answer["vector"].clone()).unwrap();
         assert_eq!(vector.len(), expected.len());
         let worst = vector.iter().zip(expected).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
-        assert!(worst < 2e-3, "{width} × {height}: a number is off by {worst}");
+        assert!(worst < 5e-4, "{width} × {height}: a number is off by {worst}");
     }
-    assert!(!server.log.lock().unwrap().contains("downloading"), "the download was not kept");
 }

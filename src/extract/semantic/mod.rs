@@ -1,103 +1,111 @@
-//! What a picture shows, as DINOv2 sees it: the class token, joined with the mean of the patch
+//! What a picture shows, as DINOv2 sees it: the class token, joined with a mean of the patch
 //! tokens.
 
-mod layers;
-pub(super) mod network;
-mod positions;
+use std::f32::consts::PI;
 
-use std::sync::Arc;
-
-use image::imageops::{FilterType, resize};
-use image::{ImageBuffer, Rgb};
-use rten_tensor::prelude::*;
-
-use self::network::{PATCH, WIDTH};
-use super::models::{Loaded, Model, Models};
+use super::models::{ChosenModel, Model};
 use super::picture::{self, Picture};
 use super::recipe::{Extractor, PictureExtractor, Recipe};
-use crate::error::{Error, Kind, Result};
+use super::transformer::{Dinov2, Grid, Tokens, bicubic};
+use crate::error::Result;
 use crate::space::cosine::CosineSettings;
 use crate::space::{Descriptor, SpaceSettings};
 
-/// A picture of any shape is resized to about this many patches.
-const PATCHES: f64 = 140.0;
-/// A longer picture is squeezed, so that enough patches are left across it.
+const DECODED_SIDE: usize = 320;
+
+/// Version 1 resizes a picture of any shape to about this many patches.
+const FIRST_PATCHES: f64 = 140.0;
+/// It squeezes a longer picture, so that enough patches are left across it.
 const LONGEST_RATIO: f64 = 4.0;
 
-pub struct Semantic {
-    models: Models,
-    /// The hash of the weights that the collection's vectors come from.
-    weights: String,
-}
+/// Version 2 squeezes every picture into a square, which retrieves better than keeping its shape.
+const SQUARE: Grid = Grid { across: 14, down: 14 };
 
 pub const RECIPE: Recipe = Recipe {
-    newest_version: 1,
-    space: |_| space(),
+    newest_version: 2,
+    space: |_| SpaceSettings::Cosine(CosineSettings { dims: 2 * Dinov2::WIDTH }),
     duplicate_radius: 0.05,
     recognises: picture::recognises,
     build: |choices| {
-        let semantic = Semantic::new(choices.weights, choices.models)?;
-        Ok(Extractor::Pictures(Box::new(semantic)))
+        let version = choices.version;
+        let model = ChosenModel::new(choices.models, model(version), choices.weights)?;
+        Ok(Extractor::Pictures(Box::new(Semantic { model, version })))
     },
 };
 
-fn space() -> SpaceSettings {
-    SpaceSettings::Cosine(CosineSettings { dims: 2 * WIDTH })
+pub fn model(version: u32) -> Model {
+    if version == 1 { Model::Dinov2Floats } else { Model::Dinov2 }
+}
+
+struct Semantic {
+    model: ChosenModel,
+    version: u32,
 }
 
 impl Semantic {
-    /// Loads the model only to fill in `weights`, so a server without it still opens the
-    /// collections that it has.
-    pub fn new(weights: &mut Option<String>, models: &Models) -> Result<Self> {
-        let hash = weights.clone().map_or_else(
-            || models.loaded(Model::Dinov2Floats).map(|model| model.hash.clone()),
-            Ok,
-        )?;
-        Ok(Self { models: models.clone(), weights: weights.insert(hash).clone() })
+    fn tokens(&self, picture: &Picture, grid: Grid) -> Result<Tokens> {
+        let pixels =
+            bicubic::resized(picture, grid.across * Dinov2::PATCH, grid.down * Dinov2::PATCH);
+        Ok(self.model.network()?.dinov2().tokens(&pixels, grid))
     }
 
-    fn network(&self) -> Result<Arc<Loaded>> {
-        let model = self.models.loaded(Model::Dinov2Floats)?;
-        if model.hash != self.weights {
-            let message = format!(
-                "the collection's vectors come from the weights {}, and this server has {}; \
-                 start it with a --model-dir that holds the collection's",
-                self.weights, model.hash
-            );
-            return Err(Error::new(Kind::Conflict, "other_model", message).at("extractor.weights"));
-        }
-        Ok(model)
+    fn first_version(&self, picture: &Picture) -> Result<Vec<f32>> {
+        let ratio = picture.width as f64 / picture.height as f64;
+        let ratio = ratio.clamp(LONGEST_RATIO.recip(), LONGEST_RATIO);
+        let grid = Grid {
+            across: (FIRST_PATCHES * ratio).sqrt().round() as usize,
+            down: (FIRST_PATCHES / ratio).sqrt().round() as usize,
+        };
+        let tokens = self.tokens(picture, grid)?;
+        let mean = weighted_mean(&tokens.patches, |_| 1.0);
+        Ok([tokens.class, mean].concat())
+    }
+
+    /// Patches count for more towards the middle, where a picture's subject tends to be.
+    fn second_version(&self, picture: &Picture) -> Result<Vec<f32>> {
+        let tokens = self.tokens(picture, SQUARE)?;
+        let mean = weighted_mean(&tokens.patches, |patch| {
+            hann(patch % SQUARE.across, SQUARE.across) * hann(patch / SQUARE.across, SQUARE.down)
+        });
+        Ok([unit(tokens.class), unit(mean)].concat())
     }
 }
 
 impl PictureExtractor for Semantic {
     fn side(&self) -> usize {
-        320
+        DECODED_SIDE
     }
 
     fn prepare(&self) -> Result<()> {
-        self.network().map(drop)
+        self.model.network().map(drop)
     }
 
     fn describe(&self, picture: &Picture) -> Result<Descriptor> {
-        let ratio = (picture.width as f64 / picture.height as f64)
-            .clamp(LONGEST_RATIO.recip(), LONGEST_RATIO);
-        let grid = [PATCHES * ratio, PATCHES / ratio].map(|square| square.sqrt().round() as usize);
-        let tokens = self.network()?.network.tokens(resized(picture, grid).as_chunks().0, grid);
-        let patches = tokens.slice(1..);
-        let mean = patches.lanes(0).map(|lane| lane.sum::<f32>() / patches.size(0) as f32);
-        Ok(Descriptor::Vector(tokens.slice(0).iter().copied().chain(mean).collect()))
+        let vector = match self.version {
+            1 => self.first_version(picture),
+            _ => self.second_version(picture),
+        };
+        vector.map(Descriptor::Vector)
     }
 }
 
-/// Bicubic, as in training. Averages over areas blur more, and retrieve worse.
-fn resized(picture: &Picture, grid: [usize; 2]) -> Vec<u8> {
-    let [width, height] = grid.map(|patches| (patches * PATCH) as u32);
-    let pixels = ImageBuffer::<Rgb<u8>, _>::from_raw(
-        picture.width as u32,
-        picture.height as u32,
-        picture.rgb.as_flattened(),
-    );
-    resize(&pixels.expect("a picture fills its size"), width, height, FilterType::CatmullRom)
-        .into_raw()
+fn weighted_mean(tokens: &[Vec<f32>], weight_of: impl Fn(usize) -> f32) -> Vec<f32> {
+    let mut sums = vec![0.0; Dinov2::WIDTH];
+    let mut total = 0.0;
+    for (at, token) in tokens.iter().enumerate() {
+        let weight = weight_of(at);
+        total += weight;
+        sums.iter_mut().zip(token).for_each(|(sum, number)| *sum += weight * number);
+    }
+    sums.into_iter().map(|sum| sum / total).collect()
+}
+
+/// The Hann window, in the middle of place `at` of `count`.
+fn hann(at: usize, count: usize) -> f32 {
+    libm::sinf(PI * (at as f32 + 0.5) / count as f32).powi(2)
+}
+
+fn unit(vector: Vec<f32>) -> Vec<f32> {
+    let length = vector.iter().map(|number| number * number).sum::<f32>().sqrt();
+    vector.into_iter().map(|number| number / length).collect()
 }

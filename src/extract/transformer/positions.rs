@@ -1,9 +1,11 @@
 //! Fits the position embeddings to a picture's patches, as PyTorch's bicubic `interpolate` does.
 
-/// The network was trained on this many patches each way.
+use super::patches::Grid;
+
+/// DINOv2 was trained on this many patches each way.
 pub const TRAINED_SIDE: usize = 37;
 
-pub fn resampled(trained: &[f32], [across, down]: [usize; 2]) -> Vec<f32> {
+pub fn resampled(trained: &[f32], Grid { across, down }: Grid) -> Vec<f32> {
     let width = trained.len() / TRAINED_SIDE.pow(2);
     let mut positions = vec![0.0; across * down * width];
     for (patch, position) in positions.chunks_exact_mut(width).enumerate() {
