@@ -2,7 +2,7 @@
 
 use image::ImageFormat;
 use lookalike::error::Kind;
-use lookalike::extract::picture::{decode, recognises};
+use lookalike::extract::picture::{decode, header, recognises};
 
 use crate::samples::{one_of_each, saved, scene};
 
@@ -45,6 +45,7 @@ pub fn assert_survives_changed_bytes(file: &[u8], rounds: usize) {
             let end = if rng.bool() { file.len().min(600) } else { file.len() };
             changed[rng.usize(..end)] = rng.u8(..);
         }
+        assert!(header(&changed).err().is_none_or(|error| error.kind != Kind::Internal));
         match decode(&changed, if rng.bool() { 8 } else { 100 }) {
             Ok(picture) => assert_eq!(picture.rgb.len(), picture.width * picture.height),
             Err(error) => assert!(

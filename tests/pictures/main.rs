@@ -6,5 +6,7 @@ mod header;
 mod jpeg;
 mod operations;
 mod public_files;
+mod raw;
 mod samples;
+mod tiff;
 mod tiff_writer;

@@ -127,3 +127,10 @@ fn files_look_as_other_software_shows_them() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn a_fax_with_its_bits_reversed_is_the_same_as_its_png() {
+    let open = |name: &str| read(&formats().join("../reports/files").join(name), 500);
+    assert!(open("fax-fill-order-2.tif") == open("fax.png"));
+}

@@ -1,6 +1,5 @@
 //! Writes TIFF directories by hand, for EXIF, camera raw files and unusual TIFFs.
 
-#[allow(dead_code)]
 #[derive(Clone, Copy)]
 pub enum Value<'a> {
     Short(u16),

@@ -3,14 +3,42 @@
 //! Decoders want a whole, valid TIFF. Raw files and their maker notes have marks of their own, and
 //! EXIF is often partly broken, so here a field that cannot be read is merely absent.
 
+use super::Orientation;
+
 pub mod tag {
+    pub const SUBFILE_TYPE: u16 = 254;
+    pub const WIDTH: u16 = 256;
+    pub const HEIGHT: u16 = 257;
+    pub const BITS_PER_SAMPLE: u16 = 258;
+    pub const COMPRESSION: u16 = 259;
     pub const PHOTOMETRIC: u16 = 262;
-    pub const DATE_TIME_ORIGINAL: u16 = 0x9003;
+    pub const FILL_ORDER: u16 = 266;
+    pub const MAKE: u16 = 271;
+    pub const STRIP_OFFSETS: u16 = 273;
+    pub const ORIENTATION: u16 = 274;
+    pub const SAMPLES_PER_PIXEL: u16 = 277;
+    pub const STRIP_LENGTHS: u16 = 279;
+    pub const PLANAR_CONFIGURATION: u16 = 284;
+    pub const COLOR_MAP: u16 = 320;
+    pub const TILE_OFFSETS: u16 = 324;
+    pub const TILE_LENGTHS: u16 = 325;
+    pub const SUB_DIRECTORIES: u16 = 330;
+    pub const EXTRA_SAMPLES: u16 = 338;
+    pub const JPEG_TABLES: u16 = 347;
+    pub const JPEG_OFFSET: u16 = 513;
+    pub const JPEG_LENGTH: u16 = 514;
+    pub const SONY_RAW_TYPE: u16 = 0x7000;
     pub const EXIF_DIRECTORY: u16 = 0x8769;
+    pub const ICC_PROFILE: u16 = 0x8773;
+    pub const DATE_TIME_ORIGINAL: u16 = 0x9003;
     pub const OFFSET_TIME_ORIGINAL: u16 = 0x9011;
+    pub const MAKER_NOTE: u16 = 0x927c;
+    pub const DNG_VERSION: u16 = 0xc612;
 }
 
 const BIG_TIFF_VERSION: usize = 43;
+/// Directories can point at each other in circles. A raw file has up to about ten.
+const MAX_FAMILY: usize = 32;
 
 /// The bytes that offsets count in, and how numbers are written there.
 #[derive(Clone, Copy)]
@@ -38,10 +66,15 @@ impl<'a> Source<'a> {
 
     pub fn directory(self, offset: usize) -> Option<Directory<'a>> {
         let count_width = if self.offset_width == 4 { 2 } else { 8 };
-        let count = self.number(offset, count_width)?;
-        let directory = Directory { source: self, entries_start: offset + count_width, count };
-        self.slice(directory.entries_start, count.checked_mul(directory.entry_width())?)?;
-        Some(directory)
+        let count = u16::try_from(self.number(offset, count_width)?).ok()?.into();
+        let directory =
+            Directory { source: self, offset, entries_start: offset + count_width, count };
+        self.slice(directory.entries_start, count * directory.entry_width()).map(|_| directory)
+    }
+
+    /// Where a TIFF header gives the offset of the first directory.
+    pub fn first_pointer(self) -> Field {
+        Field { offset: self.offset_width, width: self.offset_width, count: 1 }
     }
 
     fn number(self, offset: usize, width: usize) -> Option<usize> {
@@ -54,6 +87,7 @@ impl<'a> Source<'a> {
 #[derive(Clone, Copy)]
 pub struct Directory<'a> {
     pub source: Source<'a>,
+    pub offset: usize,
     entries_start: usize,
     count: usize,
 }
@@ -74,7 +108,8 @@ impl<'a> Directory<'a> {
         if source.number(2, 2)? == BIG_TIFF_VERSION {
             source.offset_width = 8;
         }
-        source.directory(source.number(source.offset_width, source.offset_width)?)
+        let pointer = source.first_pointer();
+        source.directory(source.number(pointer.offset, pointer.width)?)
     }
 
     /// The directory that a field points at.
@@ -82,11 +117,24 @@ impl<'a> Directory<'a> {
         self.source.directory(self.number(tag)?)
     }
 
+    /// This directory, those that follow it and those below them.
+    pub fn family(self) -> Vec<Self> {
+        let mut family = vec![self];
+        for index in 0..MAX_FAMILY {
+            let Some(&member) = family.get(index) else { break };
+            let offsets = member.numbers(tag::SUB_DIRECTORIES).chain(member.next_offset());
+            let offsets = offsets.take(MAX_FAMILY - family.len());
+            family.extend(offsets.filter_map(|offset| self.source.directory(offset)));
+        }
+        family
+    }
+
     pub fn field(self, tag: u16) -> Option<Field> {
         let source = self.source;
         let entry = (0..self.count)
             .map(|index| self.entries_start + index * self.entry_width())
-            .find(|&entry| source.number(entry, 2) == Some(tag.into()))?;
+            // Of two entries with one tag, decoders take the last.
+            .rfind(|&entry| source.number(entry, 2) == Some(tag.into()))?;
         let width = value_width(source.number(entry + 2, 2)?)?;
         let count = source.number(entry + 4, source.offset_width)?;
         let length = count.checked_mul(width)?;
@@ -108,6 +156,20 @@ impl<'a> Directory<'a> {
         self.numbers(tag).next()
     }
 
+    /// Whether a field has one of these values.
+    pub fn has(self, tag: u16, values: &[usize]) -> bool {
+        self.number(tag).is_some_and(|value| values.contains(&value))
+    }
+
+    /// The data whose offset and length two fields give.
+    pub fn span(self, offset_tag: u16, length_tag: u16) -> Option<&'a [u8]> {
+        self.source.slice(self.number(offset_tag)?, self.number(length_tag)?)
+    }
+
+    pub fn orientation(self) -> Orientation {
+        self.number(tag::ORIENTATION).map(Orientation::from_tag).unwrap_or_default()
+    }
+
     pub fn bytes(self, tag: u16) -> Option<&'a [u8]> {
         let field = self.field(tag)?;
         self.source.slice(field.offset, field.count * field.width)
@@ -116,6 +178,11 @@ impl<'a> Directory<'a> {
     pub fn text(self, tag: u16) -> Option<&'a str> {
         let text = self.bytes(tag)?.split(|&byte| byte == 0).next()?;
         str::from_utf8(text).ok().map(str::trim)
+    }
+
+    fn next_offset(self) -> Option<usize> {
+        let end = self.entries_start + self.count * self.entry_width();
+        self.source.number(end, self.source.offset_width).filter(|&offset| offset != 0)
     }
 
     /// A tag, a type, a count and an offset.

@@ -20,7 +20,7 @@ mod transparency;
 
 use std::panic::{UnwindSafe, catch_unwind};
 
-use self::formats::Format;
+use self::formats::{Format, RawKind};
 pub use self::header::Header;
 pub use self::limits::set_memory_budget;
 pub use self::orientation::Orientation;
@@ -51,6 +51,12 @@ pub fn header(bytes: &[u8]) -> Result<Header> {
         limits::check(description.size)?;
         Ok(Header { format: format.id(), size: description.size, taken: description.taken })
     })
+}
+
+/// Whether this is a camera's raw file, of which only a preview is read. It takes the whole file,
+/// since most start as any TIFF does.
+pub fn is_camera_raw(bytes: &[u8]) -> bool {
+    RawKind::of(bytes).is_some()
 }
 
 /// Names the format in an error, and takes a decoder's panic for a sign of damage.

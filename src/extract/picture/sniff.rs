@@ -1,6 +1,6 @@
 //! Which format is this? The bytes decide, never a file name or a content type.
 
-use super::formats::Format;
+use super::formats::{Format, RawKind};
 use crate::error::{Error, Result};
 
 /// Files that people take for pictures, by a mark and its offset.
@@ -21,10 +21,6 @@ const REFUSED: &[(usize, &[u8], &str)] = &[
     (0, b"P4\n", "Netpbm"),
     (0, b"P5\n", "Netpbm"),
     (0, b"P6\n", "Netpbm"),
-    (0, b"FUJIFILMCCD", "camera raw"),
-    (0, b"IIRO", "camera raw"),
-    (0, b"IIU\0", "camera raw"),
-    (4, b"ftypcrx ", "camera raw"),
     (4, b"ftypqt  ", "QuickTime video"),
     (4, b"ftyp", "MP4"),
     (0, b"\0\0\x01\0", "ICO"),
@@ -42,7 +38,8 @@ const REFUSED: &[(usize, &[u8], &str)] = &[
 /// The file's format, or an error that names what it is instead.
 pub fn identify(bytes: &[u8]) -> Result<Format> {
     let head = &bytes[..bytes.len().min(512)];
-    let problem = match (picture_format(head), other_format(head)) {
+    let format = RawKind::of(bytes).map(Format::Raw).or_else(|| picture_format(head));
+    let problem = match (format, other_format(head)) {
         (Some(format), _) if format.is_built() => return Ok(format),
         (Some(format), _) => format!("this build has no {} decoder", format.name()),
         (None, Some(name)) => format!("{name} files are not supported"),

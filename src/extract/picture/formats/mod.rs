@@ -1,6 +1,7 @@
 //! One decoder a format. Each reads the header, waits for memory and hands its rows to a canvas.
 
 mod bmp;
+mod boxes;
 mod decoder;
 mod gif;
 #[cfg(any(feature = "avif", feature = "heic"))]
@@ -10,11 +11,13 @@ mod jpeg;
 #[cfg(feature = "jxl")]
 mod jxl;
 mod png;
+mod raw;
 mod tiff;
 mod webp;
 mod ycbcr;
 
 use self::decoder::Decoder;
+pub use self::raw::Kind as RawKind;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,10 +31,11 @@ pub enum Format {
     Heic,
     Avif,
     JpegXl,
+    Raw(RawKind),
 }
 
 impl Format {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Jpeg,
         Self::Png,
         Self::WebP,
@@ -41,6 +45,7 @@ impl Format {
         Self::Heic,
         Self::Avif,
         Self::JpegXl,
+        Self::Raw(RawKind::Other),
     ];
 
     pub fn name(self) -> &'static str {
@@ -54,6 +59,7 @@ impl Format {
             Self::Heic => "HEIC",
             Self::Avif => "AVIF",
             Self::JpegXl => "JPEG XL",
+            Self::Raw(kind) => kind.name(),
         }
     }
 
@@ -69,6 +75,7 @@ impl Format {
             Self::Heic => "heic",
             Self::Avif => "avif",
             Self::JpegXl => "jxl",
+            Self::Raw(kind) => kind.id(),
         }
     }
 
@@ -85,6 +92,7 @@ impl Format {
             Self::Gif => Some(gif::DECODER),
             Self::Tiff => Some(tiff::DECODER),
             Self::Bmp => Some(bmp::DECODER),
+            Self::Raw(_) => Some(raw::DECODER),
             #[cfg(feature = "heic")]
             Self::Heic => Some(heif::DECODER),
             #[cfg(feature = "avif")]

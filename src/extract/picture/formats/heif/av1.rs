@@ -3,10 +3,10 @@
 use rusty_av1d::pixel::YUVRange;
 use rusty_av1d::{Picture, PixelLayout, PlanarImageComponent, Rav1dError, Settings};
 
-use super::boxes::Fields;
 use super::tile::{Coding, Tile, narrow};
 use crate::error::Result;
 use crate::extract::picture::errors::{cut_short, damaged};
+use crate::extract::picture::formats::boxes::Fields;
 
 /// The decoder's frame, its copy in a tile and the side tables, by the depth and chroma that `av1C`
 /// states.

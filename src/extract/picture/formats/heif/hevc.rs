@@ -2,10 +2,10 @@
 
 use hpvcd::{DecodeError, SampleBuf, VideoDecoder, VideoFrame};
 
-use super::boxes::Fields;
 use super::tile::{Coding, Tile, narrow};
 use crate::error::{Error, Result};
 use crate::extract::picture::errors::damaged;
+use crate::extract::picture::formats::boxes::Fields;
 
 /// The decoder's 16-bit frames and side tables.
 pub const BYTES_PER_PIXEL: usize = 32;

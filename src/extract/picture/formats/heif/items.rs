@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::boxes::{Fields, Name};
 use crate::error::{Error, Result};
 use crate::extract::picture::errors::{cut_short, damaged};
+use crate::extract::picture::formats::boxes::{Fields, Name};
 
 /// Entries of a box can be empty, so its length does not bound their number.
 const MAX_EXTENTS: usize = 1 << 17;

@@ -1,10 +1,10 @@
 //! The colour or the alpha of a picture: a grid of coded tiles, decoded one row of them at a time.
 
-use super::boxes::Fields;
 use super::items::{Item, Items};
 use super::tile::Tile;
 use crate::error::{Error, Result};
 use crate::extract::picture::errors::{cut_short, damaged};
+use crate::extract::picture::formats::boxes::Fields;
 use crate::extract::picture::limits;
 
 /// Tiles in reading order; for an animation, frame after frame. Nothing is decoded until one is

@@ -2,7 +2,6 @@
 
 #[cfg(feature = "avif")]
 mod av1;
-mod boxes;
 #[cfg(feature = "heic")]
 mod hevc;
 mod items;
@@ -13,10 +12,10 @@ mod tracks;
 
 use std::ops::Range;
 
-use self::boxes::Fields;
 use self::items::{Item, Items};
 use self::layer::Layer;
 use self::tile::Coding;
+use super::boxes::Fields;
 use super::decoder::Decoder;
 use crate::error::Result;
 use crate::extract::picture::canvas::{Canvas, Layout, Presentation};

@@ -1,8 +1,8 @@
 //! The coded frames of an animated AVIF.
 
-use super::boxes::Fields;
 use crate::error::Result;
 use crate::extract::picture::errors::damaged;
+use crate::extract::picture::formats::boxes::Fields;
 
 /// More than the animation rule ever looks at.
 const MAX_FRAMES: usize = 1024;

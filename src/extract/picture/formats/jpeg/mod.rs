@@ -19,7 +19,7 @@ use crate::extract::picture::canvas::{Layout, Presentation, distinct, paint, red
 use crate::extract::picture::color::Model;
 use crate::extract::picture::errors::{cut_short, damaged};
 use crate::extract::picture::header::Description;
-use crate::extract::picture::{Picture, limits};
+use crate::extract::picture::{Orientation, Picture, limits};
 
 pub const DECODER: Decoder = Decoder { describe, decode };
 
@@ -54,6 +54,10 @@ impl Pass {
 fn describe(bytes: &[u8]) -> Result<Description> {
     let frame = Frame::find(bytes)?;
     Ok(Description::new(frame.size, open(bytes)?.exif().map(Vec::as_slice)))
+}
+
+pub fn orientation(bytes: &[u8]) -> Result<Orientation> {
+    Ok(Orientation::from_exif(open(bytes)?.exif().map(Vec::as_slice)))
 }
 
 fn decode(bytes: &[u8], sides: &[usize]) -> Result<Vec<Picture>> {

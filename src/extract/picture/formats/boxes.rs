@@ -1,4 +1,4 @@
-//! The nested boxes that HEIC and AVIF files are made of (ISO/IEC 14496-12).
+//! The nested boxes that HEIC, AVIF and CR3 files are made of (ISO/IEC 14496-12).
 
 use crate::error::Result;
 use crate::extract::picture::errors::cut_short;
@@ -19,6 +19,7 @@ impl<'a> Fields<'a> {
     }
 
     /// A number of four bytes if `wide`, else two.
+    #[cfg(any(feature = "avif", feature = "heic"))]
     pub fn id(&mut self, wide: bool) -> Result<usize> {
         self.number(if wide { 4 } else { 2 })
     }
@@ -28,6 +29,7 @@ impl<'a> Fields<'a> {
     }
 
     /// The version and flags that start a "full" box.
+    #[cfg(any(feature = "avif", feature = "heic"))]
     pub fn version(&mut self) -> Result<(usize, usize)> {
         Ok((self.number(1)?, self.number(3)?))
     }
