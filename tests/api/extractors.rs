@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use image::{GrayImage, Luma, Rgb, RgbImage, imageops};
 use serde_json::{Value, json};
 
-use crate::harness::{Server, ids, picture, png};
+use crate::harness::{Server, binary, ids, picture, png, shared_data};
 
 async fn server_with(kinds: &[&str]) -> Server {
     let server = Server::start();
@@ -229,5 +229,91 @@ async fn unsuitable_files_are_refused_with_the_cause() {
     ];
     for (kind, file, status, cause) in refusals {
         server.put_file(&format!("{kind}/items/x"), file).await.refused(status, cause);
+    }
+}
+
+#[tokio::test]
+async fn a_wav_is_read_whatever_lengths_its_recorder_left() {
+    const FILE_LENGTH: usize = 4;
+    const DATA_LENGTH: usize = 40;
+    let server = server_with(&["audio"]).await;
+    let clean = chirps(1, 8000, 1, 9000.0);
+    let claiming = |file_length: u32, data_length: u32| {
+        let mut file = clean.clone();
+        file[FILE_LENGTH..][..4].copy_from_slice(&file_length.to_le_bytes());
+        file[DATA_LENGTH..][..4].copy_from_slice(&data_length.to_le_bytes());
+        file
+    };
+    let samples = clean.len() as u32 - 44;
+    let long_lengths = [0, u64::from(samples), 0].map(u64::to_le_bytes);
+    let rf64 = [
+        b"RF64\xff\xff\xff\xffWAVEds64\x1c\0\0\0".as_slice(),
+        long_lengths.as_flattened(),
+        &[0; 4],
+        &claiming(0, u32::MAX)[12..],
+        b"LIST\x08\0\0\0INFOloud",
+    ];
+    let files = [
+        claiming(samples + 32, samples),
+        claiming(samples, samples),
+        claiming(0x7fff_ffff, 0x7fff_ffff),
+        claiming(u32::MAX, u32::MAX),
+        claiming(36, 0),
+        rf64.concat(),
+    ];
+    let expected = server.post_file("audio/extract", clean.clone()).await.expect(200);
+    for (index, file) in files.into_iter().enumerate() {
+        assert!(server.post_file("audio/extract", file).await.expect(200) == expected, "{index}");
+    }
+}
+
+/// Mono frames of 192 bytes, each of which codes a few spectral lines and needs no earlier frame.
+fn mp3(frames: usize) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut frame = |_| {
+        // 320 bits of quadruples, at a moderate gain, in the table whose codes all have four bits.
+        let granule: u128 = 320 << 47 | 170 << 30 | 1;
+        let side_information = [&[0], &(granule << 59 | granule).to_be_bytes()[..]].concat();
+        let lines: Vec<_> = (0..171).map(|_| random.u8(..)).collect();
+        [b"\xff\xfb\x54\xc0".as_slice(), &side_information, &lines].concat()
+    };
+    (0..frames).flat_map(&mut frame).collect()
+}
+
+#[tokio::test]
+async fn an_mp3_may_start_with_zeros_or_inside_a_frame() {
+    let server = server_with(&["audio"]).await;
+    let longer = mp3(30);
+    let clean = &longer[192..];
+    let expected = server.post_file("audio/extract", clean.to_vec()).await.expect(200);
+    for file in [[&[0; 5000], clean].concat(), longer[77..].to_vec()] {
+        assert!(server.post_file("audio/extract", file).await.expect(200) == expected);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs ../shared/data"]
+async fn each_pure_colour_finds_photographs_of_its_hue() {
+    let server = server_with(&["color_texture"]).await;
+    let wang = shared_data("wang");
+    let mut add = binary();
+    add.args(["add", "color_texture"]).arg(&wang).env("LOOKALIKE_URL", &server.url);
+    assert!(add.output().unwrap().status.success());
+    // A pixel has a hue if each channel that the colour has is well above each that it lacks.
+    for color in [[255, 0, 0], [0, 255, 0], [0, 0, 255], [255, 255, 0]] {
+        let hex = format!("#{:02x}{:02x}{:02x}", color[0], color[1], color[2]);
+        let query = json!({"palette": [{"color": hex}], "k": 10});
+        let answer = server.post("color_texture/search", query).await.expect(200);
+        let has_hue = |pixel: &&Rgb<u8>| {
+            let channels =
+                |lit| (0..3).filter(move |&c| (color[c] > 0) == lit).map(|c| i32::from(pixel[c]));
+            channels(true).min().unwrap() - channels(false).max().unwrap() > 20
+        };
+        let share = |id: &str| {
+            let photo = image::open(wang.join(id)).unwrap().to_rgb8();
+            photo.pixels().filter(has_hue).count() as f64 / photo.pixels().len() as f64
+        };
+        let mean = ids(&answer).into_iter().map(share).sum::<f64>() / 10.0;
+        assert!(mean > 0.33, "{hex}: only {mean:.2} of the pixels have its hue");
     }
 }

@@ -1,17 +1,18 @@
 //! Decodes audio to one channel, a packet at a time.
 
-use std::io::{Cursor, ErrorKind};
+use std::io::{Cursor, ErrorKind, Read};
 
 use symphonia::core::codecs::audio::AudioCodecParameters;
 use symphonia::core::codecs::audio::well_known::CODEC_ID_OPUS;
 use symphonia::core::errors::Error as Failure;
 use symphonia::core::formats::{FormatReader, TrackType};
-use symphonia::core::io::MediaSourceStream;
+use symphonia::core::io::{MediaSource, MediaSourceStream, ReadOnlySource};
 use symphonia::core::packet::Packet;
 use symphonia::default::{get_codecs, get_probe};
 
+use super::wav;
 use crate::error::{Error, Result};
-use crate::extract::sound::{Format, damaged};
+use crate::extract::sound::{Format, damaged, first_mp3_frame};
 
 pub const TAKES: &str = "audio: WAV, FLAC, MP3 or Ogg Vorbis";
 const MAX_SECONDS: u64 = 600;
@@ -19,8 +20,6 @@ const MAX_SECONDS: u64 = 600;
 const MAX_SAMPLES: u64 = 1 << 28;
 const MAX_RATE: u32 = 768_000;
 const MIN_RATE: u32 = 1000;
-/// A WAV that was written to a pipe claims a length beyond this many frames, in place of its own.
-const PLACEHOLDER_FRAMES: u64 = 1 << 27;
 
 pub struct Recording<'a> {
     pub rate: u32,
@@ -42,10 +41,9 @@ impl<'a> Recording<'a> {
             frames += packet.dur.get();
             walk.check_length(frames, channels)?;
         }
-        let is_exact = |declared| {
-            matches!(format, Format::Wav | Format::Flac) && declared < PLACEHOLDER_FRAMES
-        };
-        if walk.declared_frames.is_some_and(|declared| is_exact(declared) && frames < declared) {
+        // A WAV's length is checked by then, and those of MP3 and Ogg are estimates.
+        if format == Format::Flac && walk.declared_frames.is_some_and(|declared| frames < declared)
+        {
             return Err(damaged("it is cut short"));
         }
         Self::start(file, format)
@@ -55,7 +53,8 @@ impl<'a> Recording<'a> {
     pub fn decode(mut self, mut take: impl FnMut(&[f32])) -> Result<()> {
         let mut decoder =
             get_codecs().make_audio_decoder(&self.codec, &Default::default()).map_err(refusal)?;
-        let (mut planes, mut frames): (Vec<Vec<f32>>, _) = (vec![], 0);
+        let mut planes: Vec<Vec<f32>> = vec![];
+        let mut frames = 0;
         while let Some(packet) = self.next_packet()? {
             let audio = match decoder.decode(&packet) {
                 // An MP3 that was cut from a longer one starts with frames that depend on lost
@@ -82,8 +81,7 @@ impl<'a> Recording<'a> {
     }
 
     fn start(file: &'a [u8], format: Format) -> Result<Self> {
-        let stream =
-            MediaSourceStream::new(Box::new(Cursor::new(without_tags(file))), Default::default());
+        let stream = MediaSourceStream::new(source(file, format)?, Default::default());
         let probed =
             get_probe().probe(&Default::default(), stream, Default::default(), Default::default());
         let reader = probed.map_err(|failure| match failure {
@@ -136,6 +134,21 @@ impl<'a> Recording<'a> {
         }
         Ok(())
     }
+}
+
+fn source(file: &[u8], format: Format) -> Result<Box<dyn MediaSource + '_>> {
+    Ok(match format {
+        Format::Wav => {
+            let wav::Mended { header, samples } = wav::mend(file)?;
+            Box::new(ReadOnlySource::new(Cursor::new(header).chain(samples)))
+        }
+        Format::Mp3 => {
+            let audio = without_tags(file);
+            // A tag may also stand before FLAC, which the decoder then finds by itself.
+            Box::new(Cursor::new(&audio[first_mp3_frame(audio).unwrap_or(0)..]))
+        }
+        _ => Box::new(Cursor::new(file)),
+    })
 }
 
 /// Passes over ID3v2 tags, whose cover pictures can look like audio frames.

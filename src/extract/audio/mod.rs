@@ -2,6 +2,7 @@
 
 mod decode;
 mod envelope;
+mod wav;
 
 use self::decode::Recording;
 use self::envelope::{BANDS, Envelope, Frame};

@@ -8,6 +8,7 @@ mod bars;
 mod cluster;
 mod extractor;
 mod lab;
+mod palette;
 mod plane;
 mod powers;
 mod samples;
@@ -18,6 +19,7 @@ mod texture;
 use fearless_simd::{Level, dispatch};
 
 pub(super) use self::extractor::RECIPE;
+use self::palette::Shade;
 use super::picture::Picture;
 use crate::space::{Signature, simd};
 use samples::Square;
@@ -40,7 +42,8 @@ pub fn signature(picture: &Picture) -> Signature {
     let mut signature = if (columns.len(), rows.len()) == (picture.width, picture.height) {
         summarise(simd::level(), &Square::new(picture, false))
     } else {
-        let (x, y) = (|x| x as f64 / picture.width as f64, |y| y as f64 / picture.height as f64);
+        let x = |x| x as f64 / picture.width as f64;
+        let y = |y| y as f64 / picture.height as f64;
         let content =
             picture.cropped([x(columns.start), y(rows.start), x(columns.end), y(rows.end)]);
         summarise(simd::level(), &Square::new(&content, false))
@@ -63,14 +66,14 @@ pub fn sketch(picture: &Picture) -> Signature {
     painted.map_or_else(|| signature(picture), |canvas| summarise(simd::level(), &canvas))
 }
 
-/// One centroid for each sRGB colour, with its positive weight. Search with only the scales of L, a
-/// and b.
+/// Centroids for sRGB colours with positive weights. Search with only the scales of L, a and b.
 pub fn palette(colors: &[([u8; 3], f32)]) -> Signature {
-    let centroid = |color: [u8; 3]| {
-        let [lightness, a, b] = lab::lab(color.map(|value| f32::from(value) / 255.0));
-        [lightness, a, b, 0.5, 0.5, 0.0, 0.5]
+    let centroids = |&(color, weight): &([u8; 3], f32)| {
+        palette::shades(color).into_iter().map(move |Shade { lab: [lightness, a, b], share }| {
+            (weight * share, [lightness, a, b, 0.5, 0.5, 0.0, 0.5])
+        })
     };
-    normalised(colors.iter().map(|&(color, weight)| (weight, centroid(color))))
+    normalised(colors.iter().flat_map(centroids))
 }
 
 fn summarise(level: Level, square: &Square) -> Signature {

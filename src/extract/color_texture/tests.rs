@@ -164,7 +164,14 @@ fn colours_are_lab_over_100() {
         assert_near(&palette(&[(color, 1.0)]).centroids[0], &lab, 2e-4);
         assert_near(&mean(&signature(&drawn(9, 4, |_, _| color))), &lab, 2e-4);
     }
-    assert_eq!(palette(&[(RED, 3.0), (BLUE, 1.0)]).weights, [0.75, 0.25]);
+    assert_eq!(palette(&[(RED, 3.0), (WHITE, 1.0)]).weights, [0.75, 0.25]);
+}
+
+#[test]
+fn only_vivid_blues_get_a_muted_twin() {
+    let count = |color| palette(&[(color, 1.0)]).weights.len();
+    assert_eq!([BLUE, [0, 0, 128], [51, 51, 255]].map(count), [2; 3]);
+    assert_eq!([RED, WHITE, BLACK, [0, 255, 0], [255, 0, 255], [32, 96, 192]].map(count), [1; 6]);
 }
 
 #[test]
