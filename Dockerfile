@@ -22,7 +22,7 @@ COPY --from=build /build/target/release/lookalike /usr/local/bin/
 
 # By number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
-ENV LOOKALIKE_LISTEN=0.0.0.0:7373 LOOKALIKE_DATA_DIR=/data
+ENV LOOKALIKE_LISTEN=[::]:7373 LOOKALIKE_DATA_DIR=/data
 VOLUME /data
 EXPOSE 7373
 # The start period leaves a new replica time to load a large collection.

@@ -1,5 +1,7 @@
 //! `lookalike serve`: puts the server together and runs it until it is told to stop.
 
+mod system;
+
 use std::fs::{File, TryLockError};
 use std::io::IsTerminal;
 use std::net::SocketAddr;
@@ -9,9 +11,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
-use tokio::net::TcpListener;
 use tracing_subscriber::EnvFilter;
 
+use self::system::{allow_most_files, available_memory, listen, stop_signal};
 use crate::collection::{Catalog, Consistency, Services};
 use crate::extract::{Models, picture};
 use crate::http::{self, Access, App, Budgets};
@@ -21,6 +23,8 @@ use crate::store;
 
 /// For the last snapshots, after the time that running requests get.
 const CLOSING: Duration = Duration::from_secs(4);
+/// A busy connection buffers about 256 KiB, so together they take an eighth of the memory.
+const MEMORY_PER_CONNECTION: usize = 2 << 20;
 
 #[derive(Args)]
 pub struct ServeArgs {
@@ -74,6 +78,13 @@ pub struct ServeArgs {
     /// notice
     #[arg(long, env = "LOOKALIKE_SHUTDOWN_DELAY", default_value = "0", value_name = "SECONDS")]
     shutdown_delay: u16,
+    /// Close a connection that has been idle for this long. It should outlast a load balancer's
+    /// reuse of connections
+    #[arg(long, env = "LOOKALIKE_KEEP_ALIVE", default_value = "75", value_name = "SECONDS")]
+    keep_alive: NonZero<u32>,
+    /// The connections that are served at once [default: one for each 2 MiB of memory]
+    #[arg(long, env = "LOOKALIKE_MAX_CONNECTIONS", value_name = "N")]
+    max_connections: Option<NonZero<u32>>,
     /// The largest file or JSON value, in MiB
     #[arg(long, env = "LOOKALIKE_MAX_BODY_MB", default_value = "128", value_name = "MIB")]
     max_body_mb: NonZero<u32>,
@@ -110,8 +121,6 @@ pub fn run(args: ServeArgs) -> Result<()> {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
         LogFormat::Json => logs.json().flatten_event(true).init(),
     }
-    #[cfg(target_os = "linux")]
-    allow_more_connections();
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(serve(args));
     runtime.shutdown_background();
@@ -124,7 +133,8 @@ async fn serve(args: ServeArgs) -> Result<()> {
     let listed = |values: &[String]| {
         values.iter().map(|v| v.trim().to_owned()).filter(|v| !v.is_empty()).collect::<Vec<_>>()
     };
-    let (admin_key, search_key) = (given(&args.admin_key), given(&args.search_key));
+    let admin_key = given(&args.admin_key);
+    let search_key = given(&args.search_key);
     let access = Access::new(
         admin_key.as_deref(),
         search_key.as_deref(),
@@ -143,9 +153,10 @@ async fn serve(args: ServeArgs) -> Result<()> {
             args.listen
         );
     }
+    let files = allow_most_files();
     let mut stop = Box::pin(stop_signal()?);
     let _lock = lock(&args.data_dir)?;
-    let listener = TcpListener::bind(&*addresses).await.with_context(unusable)?;
+    let listener = listen(&addresses).with_context(unusable)?;
 
     let threads = args.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
     let memory =
@@ -181,19 +192,36 @@ async fn serve(args: ServeArgs) -> Result<()> {
     let budgets = Budgets::new(memory, (args.max_body_mb.get() as usize) << 20);
     let router =
         http::router(App { catalog: catalog.clone(), access, budgets }, crate::console::router());
-    let (simd, memory_mb) = (simd::name(simd::level()), memory >> 20);
-    tracing::info!(simd, threads, memory_mb, "listening on http://{}", listener.local_addr()?);
+    let simd = simd::name(simd::level());
+    let memory_mb = memory >> 20;
+    let max_connections = args
+        .max_connections
+        .map_or_else(|| default_connections(memory, files), |count| count.get() as usize);
+    tracing::info!(
+        simd,
+        threads,
+        memory_mb,
+        max_connections,
+        "listening on http://{}",
+        listener.local_addr()?
+    );
     let retire = async {
         stop.await;
         catalog.retire();
         tokio::time::sleep(Duration::from_secs(args.shutdown_delay.into())).await;
     };
-    http::serve(listener, router, retire).await;
+    let keep_alive = Duration::from_secs(args.keep_alive.get().into());
+    http::serve(listener, router, max_connections, keep_alive, retire).await;
     if tokio::time::timeout(CLOSING, catalog.close()).await.is_err() {
         tracing::warn!("no time for a last snapshot; the next start reads more from the database");
     }
     tracing::info!("stopped");
     Ok(())
+}
+
+/// Half of the files that may be open are left for refusals, the database and snapshots.
+fn default_connections(memory: usize, files: usize) -> usize {
+    (memory / MEMORY_PER_CONNECTION).min(files / 2).max(1)
 }
 
 /// Keeps other servers out of the data folder for as long as the file is open.
@@ -218,55 +246,4 @@ fn lock(folder: &Path) -> Result<File> {
         }
         Err(TryLockError::Error(error)) => Err(error).with_context(unusable),
     }
-}
-
-/// Under the usual soft limit of 1,024 files, a flood of clients would leave none for probes or the
-/// database.
-#[cfg(target_os = "linux")]
-fn allow_more_connections() {
-    let mut files = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: both calls take a pointer to a live `rlimit`, and keep nothing.
-    unsafe {
-        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut files) == 0 {
-            libc::setrlimit(
-                libc::RLIMIT_NOFILE,
-                &libc::rlimit { rlim_cur: files.rlim_max, ..files },
-            );
-        }
-    }
-}
-
-fn available_memory() -> Result<usize> {
-    let mut system =
-        sysinfo::System::new().context("cannot tell how much memory there is; set --memory-mb")?;
-    system.refresh_memory();
-    let own = sysinfo::get_current_pid().ok().and_then(|pid| {
-        system.refresh_processes_specifics(
-            sysinfo::ProcessesToUpdate::Some(&[pid]),
-            false,
-            sysinfo::ProcessRefreshKind::nothing(),
-        );
-        system.process(pid)?.cgroup_limits()
-    });
-    let limits =
-        [own, system.cgroup_limits()].into_iter().flatten().map(|limits| limits.total_memory);
-    Ok(limits.fold(system.total_memory(), u64::min) as usize)
-}
-
-#[cfg(unix)]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

@@ -4,9 +4,12 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
 
+use axum::http::header::CONTENT_DISPOSITION;
 use bytes::Bytes;
+use encoding_rs::Encoding;
 use futures_util::{FutureExt, stream};
 use parking_lot::Mutex;
+use percent_encoding::percent_decode;
 
 use super::budget::Reservation;
 use super::chunks::Chunks;
@@ -51,8 +54,10 @@ impl Form {
             room.cover(bytes.len() + chunk.len()).await?;
             bytes.extend_from_slice(&chunk);
         }
-        let (name, file_name) =
-            (part.name().unwrap_or_default().to_owned(), part.file_name().map(str::to_owned));
+        let name = part.name().unwrap_or_default().to_owned();
+        let disposition = part.headers().get(CONTENT_DISPOSITION);
+        let extended = disposition.and_then(|value| extended_file_name(value.as_bytes()));
+        let file_name = extended.or_else(|| part.file_name().map(str::to_owned));
         Ok(Some(FormPart { name, file_name, bytes: bytes.into() }))
     }
 
@@ -64,7 +69,9 @@ impl Form {
 
 impl Feed {
     async fn drive<T>(&mut self, step: impl Future<Output = multer::Result<T>>) -> Result<T> {
-        let (mut step, mut fed, mut ended) = (pin!(step), 0, false);
+        let mut step = pin!(step);
+        let mut fed = 0;
+        let mut ended = false;
         loop {
             if let Some(outcome) = step.as_mut().now_or_never() {
                 return outcome.map_err(invalid);
@@ -75,7 +82,8 @@ impl Feed {
                 )));
             }
             let chunk = self.chunks.next().await?;
-            (fed, ended) = (fed + chunk.as_ref().map_or(0, Bytes::len), chunk.is_none());
+            fed += chunk.as_ref().map_or(0, Bytes::len);
+            ended = chunk.is_none();
             *self.slot.lock() = Poll::Ready(chunk.map(Ok));
         }
     }
@@ -93,6 +101,27 @@ impl FormPart {
             .map(str::to_owned)
             .map_err(|_| invalid(message()).at(&self.name))
     }
+}
+
+/// The name in `filename*=CHARSET'LANGUAGE'PERCENT-ENCODED` (RFC 8187), which .NET and older Python
+/// clients send for names that are not ASCII.
+fn extended_file_name(disposition: &[u8]) -> Option<String> {
+    let mut is_quoted = false;
+    let mut previous = 0;
+    let mut parameters = disposition.split(|&byte| {
+        is_quoted ^= byte == b'"' && previous != b'\\';
+        previous = byte;
+        byte == b';' && !is_quoted
+    });
+    let value = parameters.find_map(|parameter| {
+        let (key, value) = str::from_utf8(parameter).ok()?.split_once('=')?;
+        key.trim().eq_ignore_ascii_case("filename*").then_some(value.trim().trim_matches('"'))
+    })?;
+    let (charset, rest) = value.split_once('\'')?;
+    let (_language, encoded) = rest.split_once('\'')?;
+    let bytes: Vec<_> = percent_decode(encoded.as_bytes()).collect();
+    let encoding = Encoding::for_label(charset.as_bytes())?;
+    encoding.decode_without_bom_handling_and_without_replacement(&bytes).map(String::from)
 }
 
 pub fn invalid(cause: impl std::fmt::Display) -> Error {

@@ -88,7 +88,8 @@ impl Splitter {
                 (Some(b' ' | b'\t' | b'\r' | b'\n'), _) => 1,
                 (Some(b','), _) if !self.by_line => 1,
                 (Some(b'['), Stage::Start) => {
-                    (self.stage, self.by_line) = (Stage::InArray, false);
+                    self.stage = Stage::InArray;
+                    self.by_line = false;
                     1
                 }
                 (Some(b']'), Stage::InArray) => {
@@ -147,7 +148,8 @@ mod tests {
     use super::*;
 
     fn split(by_line: bool, body: &str, size: usize) -> Result<Vec<Bytes>> {
-        let (mut splitter, mut items) = (Splitter::new(by_line), vec![]);
+        let mut splitter = Splitter::new(by_line);
+        let mut items = vec![];
         for chunk in body.as_bytes().chunks(size) {
             items.extend(splitter.push(chunk)?);
         }

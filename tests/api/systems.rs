@@ -1,1 +1,4 @@
-//! Standbys, poolers, proxies and TLS.
+//! The server among other systems: clients, load balancers, poolers and databases.
+
+mod clients;
+mod crowds;
