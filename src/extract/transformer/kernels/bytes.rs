@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{i16x32, i32x16, prelude::*, u16x32, u32x16};
 
-use super::holds_tile;
+use super::{holds_tile, unrolled};
 use crate::extract::transformer::matrix::{LANES, STRIP_VECTORS, TILE_ROWS};
 
 /// The inputs that one step of the loop takes.
@@ -38,7 +38,6 @@ pub fn product<S: Simd>(simd: S, inputs: &[InputStep], weights: &[WeightStep], s
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "plain counted loops are unrolled into registers")]
 fn part<S: Simd, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     inputs: &[InputStep],
@@ -49,21 +48,21 @@ fn part<S: Simd, const ROWS: usize, const VECTORS: usize>(
 ) {
     let mut part = [[i32x16::splat(simd, 0); VECTORS]; ROWS];
     for (inputs, weights) in inputs.iter().zip(weights) {
-        for vector in 0..VECTORS {
+        unrolled!(for vector in 0..VECTORS {
             let first = u32x16::load_array_ref(simd, &weights.0[0][first_vector + vector]);
             let second = u32x16::load_array_ref(simd, &weights.0[1][first_vector + vector]);
-            for row in 0..ROWS {
+            unrolled!(for row in 0..ROWS {
                 let [a, b] = inputs[first_row + row];
                 let inputs = [u32x16::splat(simd, a), u32x16::splat(simd, b)];
                 part[row][vector] = add_step(simd, part[row][vector], inputs, [first, second]);
-            }
-        }
+            });
+        });
     }
-    for row in 0..ROWS {
-        for vector in 0..VECTORS {
+    unrolled!(for row in 0..ROWS {
+        unrolled!(for vector in 0..VECTORS {
             part[row][vector].store_array(&mut sums[first_row + row][first_vector + vector]);
-        }
-    }
+        });
+    });
 }
 
 /// Adds the products of eight unsigned inputs and eight signed weights to each lane.
@@ -97,29 +96,31 @@ fn pair_products<S: Simd>(simd: S, inputs: u32x16<S>, weights: u32x16<S>) -> i16
         + (inputs >> 8).cast_signed() * (weights >> 8)
 }
 
+/// Not through `fearless_simd::kernel!`, which the tests' build leaves as a call: that makes a
+/// picture take seconds.
 #[cfg(target_arch = "x86_64")]
+#[expect(clippy::missing_transmute_annotations, reason = "the signatures fix every type")]
 mod x86 {
     use std::arch::x86_64::{__m256i, _mm256_maddubs_epi16, _mm512_dpbusd_epi32};
+    use std::mem::transmute;
 
-    use bytemuck::cast;
-    use fearless_simd::kernel;
+    use fearless_simd::{Avx2, Avx512};
 
-    kernel!(
-        #[inline(always)]
-        pub fn add_quads(token: Avx512, sums: [i32; 16], a: [u32; 16], b: [u32; 16]) -> [i32; 16] {
-            let _ = token;
-            cast(_mm512_dpbusd_epi32(cast(sums), cast(a), cast(b)))
+    #[inline(always)]
+    pub fn add_quads(_: Avx512, sums: [i32; 16], a: [u32; 16], b: [u32; 16]) -> [i32; 16] {
+        // SAFETY: the token proves that the CPU has VNNI, and any bits are valid integers.
+        unsafe { transmute(_mm512_dpbusd_epi32(transmute(sums), transmute(a), transmute(b))) }
+    }
+
+    #[inline(always)]
+    pub fn pair_products(_: Avx2, a: [u32; 16], b: [u32; 16]) -> [i16; 32] {
+        // SAFETY: the token proves that the CPU has AVX2, and any bits are valid integers.
+        unsafe {
+            let a: [__m256i; 2] = transmute(a);
+            let b: [__m256i; 2] = transmute(b);
+            transmute([_mm256_maddubs_epi16(a[0], b[0]), _mm256_maddubs_epi16(a[1], b[1])])
         }
-    );
-    kernel!(
-        #[inline(always)]
-        pub fn pair_products(token: Avx2, a: [u32; 16], b: [u32; 16]) -> [i16; 32] {
-            let _ = token;
-            let a: [__m256i; 2] = cast(a);
-            let b: [__m256i; 2] = cast(b);
-            cast([_mm256_maddubs_epi16(a[0], b[0]), _mm256_maddubs_epi16(a[1], b[1])])
-        }
-    );
+    }
 }
 
 #[cfg(test)]

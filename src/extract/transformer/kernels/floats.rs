@@ -2,8 +2,10 @@
 
 use fearless_simd::{f32x16, prelude::*};
 
-use super::holds_tile;
-use crate::extract::transformer::matrix::{LANES, STRIP_VECTORS, Span, TILE_ROWS, Tile};
+use super::{holds_tile, unrolled};
+use crate::extract::transformer::matrix::{
+    LANES, STRIP_VECTORS, STRIP_WIDTH, Span, TILE_ROWS, Tile,
+};
 
 /// Adds `left × right` to at least the first `columns` of `sums`. `right` has up to 64 rows.
 #[inline(always)]
@@ -18,7 +20,6 @@ pub fn add_product<S: Simd>(simd: S, sums: &mut Tile, left: &Tile, right: &[Span
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "plain counted loops are unrolled into registers")]
 fn add_part<S: Simd, const VECTORS: usize>(
     simd: S,
     sums: &mut Tile,
@@ -27,23 +28,23 @@ fn add_part<S: Simd, const VECTORS: usize>(
     first: usize,
 ) {
     let mut part = [[f32x16::splat(simd, 0.0); VECTORS]; TILE_ROWS];
-    for row in 0..TILE_ROWS {
-        for vector in 0..VECTORS {
+    unrolled!(for row in 0..TILE_ROWS {
+        unrolled!(for vector in 0..VECTORS {
             part[row][vector] = sums[row].load(simd, first + vector);
-        }
-    }
-    for (depth, span) in right[..right.len().min(left[0].numbers().len())].iter().enumerate() {
-        for row in 0..TILE_ROWS {
+        });
+    });
+    for (depth, span) in right[..right.len().min(STRIP_WIDTH)].iter().enumerate() {
+        unrolled!(for row in 0..TILE_ROWS {
             let factor = f32x16::splat(simd, left[row].numbers()[depth]);
-            for vector in 0..VECTORS {
+            unrolled!(for vector in 0..VECTORS {
                 let sum = &mut part[row][vector];
                 *sum = factor.mul_add(span.load(simd, first + vector), *sum);
-            }
-        }
+            });
+        });
     }
-    for row in 0..TILE_ROWS {
-        for vector in 0..VECTORS {
+    unrolled!(for row in 0..TILE_ROWS {
+        unrolled!(for vector in 0..VECTORS {
             sums[row].store(first + vector, part[row][vector]);
-        }
-    }
+        });
+    });
 }

@@ -17,3 +17,19 @@ const ROUNDING_SHIFT: f32 = (3 << 22) as f32;
 fn holds_tile<S: Simd>() -> bool {
     size_of::<S::f32s>() == 64
 }
+
+/// `for index in 0..count`, written out, for a constant count of at most 6. Sums then stay in
+/// registers in the tests' build too, where the compiler unrolls nothing.
+macro_rules! unrolled {
+    (for $index:ident in 0..$count:ident $body:block) => {
+        unrolled!(@each $index $count $body 0 1 2 3 4 5)
+    };
+    (@each $index:ident $count:ident $body:block $($value:literal)*) => {{
+        const { assert!($count <= 6) };
+        $(if const { $value < $count } {
+            let $index: usize = std::convert::identity($value);
+            $body
+        })*
+    }};
+}
+use unrolled;
