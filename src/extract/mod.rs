@@ -109,7 +109,8 @@ impl Extractor {
                 framing.refuse_without_picture().and_then(|()| Ok(vec![describe(file)?]))
             }
             Self::Pictures(extractor) => {
-                let picture = framing.decode(file, extractor.query_side())?;
+                let side = extractor.query_side().max(extractor.side_for(file));
+                let picture = framing.decode(file, side)?;
                 let describe = |&orientation| {
                     let picture = picture.oriented(orientation);
                     if framing.sketch {

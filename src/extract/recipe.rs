@@ -37,7 +37,12 @@ pub trait PictureExtractor: Send + Sync {
     /// The longer side that pictures are decoded to.
     fn side(&self) -> usize;
 
-    /// The same for a query.
+    /// The same for one file, if its picture's shape calls for more.
+    fn side_for(&self, _file: &[u8]) -> usize {
+        self.side()
+    }
+
+    /// The least for a query.
     fn query_side(&self) -> usize {
         self.side()
     }

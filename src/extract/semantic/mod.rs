@@ -3,10 +3,13 @@
 
 use std::f32::consts::PI;
 
+use image::imageops::{FilterType, resize};
+use image::{ImageBuffer, Rgb};
+
 use super::models::{ChosenModel, Model};
 use super::picture::{self, Picture};
 use super::recipe::{Extractor, PictureExtractor, Recipe};
-use super::transformer::{Dinov2, Grid, Tokens, bicubic};
+use super::transformer::{Dinov2, Grid, bicubic};
 use crate::error::Result;
 use crate::space::cosine::CosineSettings;
 use crate::space::{Descriptor, SpaceSettings};
@@ -43,12 +46,6 @@ struct Semantic {
 }
 
 impl Semantic {
-    fn tokens(&self, picture: &Picture, grid: Grid) -> Result<Tokens> {
-        let pixels =
-            bicubic::resized(picture, grid.across * Dinov2::PATCH, grid.down * Dinov2::PATCH);
-        Ok(self.model.network()?.dinov2().tokens(&pixels, grid))
-    }
-
     fn first_version(&self, picture: &Picture) -> Result<Vec<f32>> {
         let ratio = picture.width as f64 / picture.height as f64;
         let ratio = ratio.clamp(LONGEST_RATIO.recip(), LONGEST_RATIO);
@@ -56,14 +53,16 @@ impl Semantic {
             across: (FIRST_PATCHES * ratio).sqrt().round() as usize,
             down: (FIRST_PATCHES / ratio).sqrt().round() as usize,
         };
-        let tokens = self.tokens(picture, grid)?;
+        let tokens = self.model.network()?.dinov2().tokens(&resized_at_first(picture, grid), grid);
         let mean = weighted_mean(&tokens.patches, |_| 1.0);
         Ok([tokens.class, mean].concat())
     }
 
     /// Patches count for more towards the middle, where a picture's subject tends to be.
     fn second_version(&self, picture: &Picture) -> Result<Vec<f32>> {
-        let tokens = self.tokens(picture, SQUARE)?;
+        let side = SQUARE.across * Dinov2::PATCH;
+        let pixels = bicubic::resized(picture, side, side);
+        let tokens = self.model.network()?.dinov2().tokens(&pixels, SQUARE);
         let mean = weighted_mean(&tokens.patches, |patch| {
             hann(patch % SQUARE.across, SQUARE.across) * hann(patch / SQUARE.across, SQUARE.down)
         });
@@ -87,6 +86,18 @@ impl PictureExtractor for Semantic {
         };
         vector.map(Descriptor::Vector)
     }
+}
+
+/// Bicubic too, but rounded otherwise than in `bicubic`. Version 1's vectors depend on it.
+fn resized_at_first(picture: &Picture, grid: Grid) -> Vec<[u8; 3]> {
+    let [width, height] = [grid.across, grid.down].map(|patches| (patches * Dinov2::PATCH) as u32);
+    let pixels = ImageBuffer::<Rgb<u8>, _>::from_raw(
+        picture.width as u32,
+        picture.height as u32,
+        picture.rgb.as_flattened(),
+    );
+    let pixels = pixels.expect("a picture fills its size");
+    resize(&pixels, width, height, FilterType::CatmullRom).as_chunks().0.to_vec()
 }
 
 fn weighted_mean(tokens: &[Vec<f32>], weight_of: impl Fn(usize) -> f32) -> Vec<f32> {

@@ -1,5 +1,8 @@
 //! What a picture shows, or what a text says, as SigLIP sees it.
 
+#[cfg(test)]
+mod tests;
+
 use super::models::{ChosenModel, Model};
 use super::picture::{self, Picture};
 use super::recipe::{Extractor, PictureExtractor, Recipe, WordReader};
@@ -8,8 +11,12 @@ use crate::error::Result;
 use crate::space::cosine::CosineSettings;
 use crate::space::{Descriptor, SpaceSettings};
 
-/// The picture is squeezed into a square, so its shorter side too must keep enough pixels.
-const DECODED_SIDE: usize = 2 * Siglip::SIDE;
+/// Halving a picture while decoding it blurs otherwise than the resizing that follows. With this
+/// many pixels left each way, the network hardly notices.
+const LEAST_LONGER_SIDE: usize = 4 * Siglip::SIDE;
+const LEAST_SHORTER_SIDE: usize = 2 * Siglip::SIDE;
+/// Bounds the memory that a very long strip takes.
+const MOST_ASKED_SIDE: usize = 4096;
 
 pub const RECIPE: Recipe = Recipe {
     newest_version: 1,
@@ -28,7 +35,12 @@ struct SiglipExtractor {
 
 impl PictureExtractor for SiglipExtractor {
     fn side(&self) -> usize {
-        DECODED_SIDE
+        LEAST_LONGER_SIDE
+    }
+
+    fn side_for(&self, file: &[u8]) -> usize {
+        // The decoder will say what is wrong with a file whose header cannot be read.
+        picture::header(file).map_or(LEAST_LONGER_SIDE, |header| longer_side(header.size))
     }
 
     fn prepare(&self) -> Result<()> {
@@ -47,6 +59,14 @@ impl PictureExtractor for SiglipExtractor {
 
 impl WordReader for SiglipExtractor {
     fn describe_words(&self, text: &str) -> Result<Descriptor> {
-        self.model.network()?.siglip().text_vector(text).map(Descriptor::Vector)
+        let network = self.model.network()?;
+        let ids = network.siglip().token_ids(text)?;
+        Ok(Descriptor::Vector(network.siglip().text_vector(ids)))
     }
+}
+
+/// A panorama is squeezed into a square too, so its shorter side must keep enough pixels.
+fn longer_side([width, height]: [usize; 2]) -> usize {
+    let side = LEAST_SHORTER_SIDE * width.max(height) / width.min(height).max(1);
+    side.clamp(LEAST_LONGER_SIDE, MOST_ASKED_SIDE)
 }

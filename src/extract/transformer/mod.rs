@@ -19,7 +19,7 @@ mod siglip;
 mod tests;
 mod weights;
 
-pub use self::dinov2::{Dinov2, Tokens};
+pub use self::dinov2::Dinov2;
 pub use self::linear::Precision;
 pub use self::patches::Grid;
 pub use self::siglip::Siglip;

@@ -1,5 +1,6 @@
 //! Fits the position embeddings to a picture's patches, as PyTorch's bicubic `interpolate` does.
 
+use super::bicubic::cubic;
 use super::patches::Grid;
 
 /// DINOv2 was trained on this many patches each way.
@@ -21,16 +22,11 @@ pub fn resampled(trained: &[f32], Grid { across, down }: Grid) -> Vec<f32> {
 
 /// The four trained places around place `index` of `count`, with their weights.
 fn taps(index: usize, count: usize) -> [(usize, f32); 4] {
-    const A: f32 = -0.75;
+    const SLOPE: f64 = -0.75;
     let centre = (index as f32 + 0.5) * TRAINED_SIDE as f32 / count as f32 - 0.5;
     [-1.0, 0.0, 1.0, 2.0].map(|offset| {
         let place = centre.floor() + offset;
-        let t = (place - centre).abs();
-        let weight = if t <= 1.0 {
-            ((A + 2.0) * t - A - 3.0) * t * t + 1.0
-        } else {
-            A * (t - 1.0) * (t - 2.0).powi(2)
-        };
+        let weight = cubic(SLOPE, (place - centre).into()) as f32;
         ((place as usize).min(TRAINED_SIDE - 1), weight)
     })
 }

@@ -1,5 +1,6 @@
 //! SigLIP, which puts pictures and texts in one space.
 
+mod characters;
 mod tokenizer;
 mod towers;
 
@@ -43,13 +44,16 @@ impl Siglip {
     }
 
     /// Refuses a text that is empty or too long.
-    pub fn text_vector(&self, text: &str) -> Result<Vec<f32>> {
-        let ids = self.tokenizer.ids(text)?;
+    pub fn token_ids(&self, text: &str) -> Result<TokenIds> {
+        self.tokenizer.ids(text)
+    }
+
+    pub fn text_vector(&self, ids: TokenIds) -> Vec<f32> {
         if let Some(vector) = self.recent_texts.lock().get(&ids) {
-            return Ok(vector.clone());
+            return vector.clone();
         }
         let vector = self.texts.vector(&ids);
         self.recent_texts.lock().put(ids, vector.clone());
-        Ok(vector)
+        vector
     }
 }

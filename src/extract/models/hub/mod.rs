@@ -4,6 +4,9 @@
 //! dozens of crates. Before that it brings a second HTTP client, which by default trusts only its
 //! own list of certificate authorities.
 
+#[cfg(test)]
+mod tests;
+
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::Path;
@@ -242,30 +245,4 @@ fn asked_pause(headers: &HeaderMap) -> Option<Duration> {
 fn pause_before_retry(retries: u32, asked: Option<Duration>) -> Option<Duration> {
     let pause = (FIRST_PAUSE * 2_u32.pow(retries)).max(asked.unwrap_or_default());
     (retries < RETRIES && pause <= LONGEST_PAUSE).then_some(pause)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn pauses_double_and_then_end() {
-        let pauses = (0..).map_while(|retries| pause_before_retry(retries, None));
-        let millis: Vec<_> = pauses.map(|pause| pause.as_millis()).collect();
-        assert_eq!(millis, [500, 1000, 2000, 4000, 8000]);
-    }
-
-    #[test]
-    fn the_hub_sets_the_pause_within_reason() {
-        let pause = |name: &'static str, value: &str| {
-            let mut headers = HeaderMap::new();
-            headers.insert(name, value.parse().unwrap());
-            pause_before_retry(0, asked_pause(&headers)).map(|pause| pause.as_millis())
-        };
-        assert_eq!(pause("retry-after", "7"), Some(7000));
-        assert_eq!(pause("retry-after", "86400"), None);
-        assert_eq!(pause("retry-after", "soon"), Some(500));
-        assert_eq!(pause("ratelimit", r#""resolvers";r=0;t=55"#), Some(55_000));
-        assert_eq!(pause("ratelimit", r#""resolvers";r=2999;t=55"#), Some(500));
-    }
 }
