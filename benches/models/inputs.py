@@ -36,8 +36,10 @@ AWKWARD_TEXTS = [
     "1984",
     "IMG_2041.JPG",
     "https://example.com/a?b=c",
-    "An old man in a yellow raincoat walks two small dogs along a wet cobbled street at dusk, while a tram passes "
-    "behind him and the lights of a bakery shine on the puddles in front of a row of narrow brick houses",
+    (
+        "An old man in a yellow raincoat walks two small dogs along a wet cobbled street at dusk, while a tram passes "
+        "behind him and the lights of a bakery shine on the puddles in front of a row of narrow brick houses"
+    ),
 ]
 SUBJECTS = ["bicycle", "mug", "sofa", "horse", "bus", "rose", "lighthouse", "pizza", "child", "violin", "elephant"]
 PHRASES = [
