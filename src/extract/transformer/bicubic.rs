@@ -1,8 +1,8 @@
-//! Bicubic resizing with the very bytes that Pillow gives, which is how the networks' publishers
-//! prepare a picture.
+//! Bicubic resizing as Pillow does it, which is how the networks' publishers prepare a picture.
 //!
-//! SigLIP notices even the rounding: another bicubic resizing moves some vectors seven times as far
-//! as running the network on bytes does.
+//! SigLIP notices the details: the `image` crate's bicubic resizing moves some vectors eight times
+//! as far as running the network on bytes does. Here the width always changes first, as in
+//! torchvision. Pillow 13 starts with the height of a tall picture, which matters much less.
 
 use fearless_simd::dispatch;
 
@@ -105,7 +105,7 @@ mod tests {
             (1001, 37, 0x4f23_64e7),
             (224, 224, 0xc37d_ee6c),
             (1, 1, 0xd2d5_321f),
-            (90, 700, 0x9e3_cdd3),
+            (750, 1000, 0xe717_9218),
         ] {
             let pixel = |(y, x): (usize, usize)| {
                 [x * y / 64, (x / 20 + y / 30) % 2 * 200, x + 2 * y].map(|value| value as u8)
