@@ -10,14 +10,14 @@ use super::plane::Plane;
 use crate::space::simd;
 
 pub const DIMS: usize = CELLS * CELLS * BINS;
-const CELLS: usize = 4;
-const BINS: usize = 8;
+pub const CELLS: usize = 4;
+pub const BINS: usize = 8;
 /// A cell's side, in units of the keypoint's blur.
 const CELL_SIDE: f32 = 3.0;
 /// Samples along a side of the patch: four to a cell, over the cells and the half cell around that
 /// fades into them.
 const SAMPLES: usize = 4 * (CELLS + 1);
-const DIRECTIONS: usize = 36;
+pub const DIRECTIONS: usize = 36;
 /// A keypoint faces every way whose peak is at least this share of the highest.
 const PEAK_SHARE: f32 = 0.8;
 /// No bin counts for more than this share of the feature's length, since strong gradients change
@@ -78,22 +78,7 @@ impl Gradients {
                     strength * down * across;
             }
         }
-        let around = |votes: &[f32; DIRECTIONS], bin| {
-            [DIRECTIONS - 1, 0, 1].map(|step| votes[(bin + step) % DIRECTIONS])
-        };
-        for _ in 0..3 {
-            votes = from_fn(|bin| around(&votes, bin))
-                .map(|[before, at, after]| before + 2.0 * at + after);
-        }
-        let least = PEAK_SHARE * votes.into_iter().fold(0.0, f32::max);
-        (0..DIRECTIONS).filter_map(move |bin| {
-            let [before, at, after] = around(&votes, bin);
-            let summit = || {
-                (bin as f32 + (before - after) / (2.0 * (before + after - 2.0 * at)))
-                    / DIRECTIONS as f32
-            };
-            (at >= least && at > before && at >= after).then(summit)
-        })
+        peaks(votes).map(|peak| peak.turn)
     }
 
     /// The feature of a keypoint that faces `turn`. It has length 1.
@@ -127,8 +112,35 @@ impl Gradients {
     }
 }
 
+/// A way that a keypoint faces.
+pub struct Peak {
+    pub turn: f32,
+    pub height: f32,
+}
+
+/// The highest peaks in a histogram of directions.
+pub fn peaks(mut votes: [f32; DIRECTIONS]) -> impl Iterator<Item = Peak> {
+    let around = |votes: &[f32; DIRECTIONS], bin| {
+        [DIRECTIONS - 1, 0, 1].map(|step| votes[(bin + step) % DIRECTIONS])
+    };
+    for _ in 0..3 {
+        votes =
+            from_fn(|bin| around(&votes, bin)).map(|[before, at, after]| before + 2.0 * at + after);
+    }
+    let least = PEAK_SHARE * votes.into_iter().fold(0.0, f32::max);
+    (0..DIRECTIONS).filter_map(move |bin| {
+        let [before, at, after] = around(&votes, bin);
+        let summit = || {
+            (bin as f32 + (before - after) / (2.0 * (before + after - 2.0 * at)))
+                / DIRECTIONS as f32
+        };
+        (at >= least && at > before && at >= after).then(|| Peak { turn: summit(), height: at })
+    })
+}
+
 /// Clips, then takes the roots of the shares (RootSIFT), so that Euclidean distance is Hellinger's.
-fn normalised(bins: [f32; DIMS]) -> [f32; DIMS] {
+#[inline(always)]
+pub fn normalised(bins: [f32; DIMS]) -> [f32; DIMS] {
     let most = CLIP * bins.iter().map(|bin| bin * bin).sum::<f32>().sqrt();
     let clipped = bins.map(|bin| bin.min(most));
     let total = clipped.iter().sum::<f32>().max(f32::MIN_POSITIVE);
@@ -137,7 +149,7 @@ fn normalised(bins: [f32; DIMS]) -> [f32; DIMS] {
 
 /// The direction of a vector, to a quarter of a degree, without branches or calls.
 #[inline(always)]
-fn turns(x: f32, y: f32) -> f32 {
+pub fn turns(x: f32, y: f32) -> f32 {
     let steep = y.abs() > x.abs();
     let (short, long) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
     let ratio = short / (long + f32::MIN_POSITIVE);
