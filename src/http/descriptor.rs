@@ -25,6 +25,7 @@ macro_rules! with_descriptor {
             text: Option<String>,
             set: Option<Vec<String>>,
             tree: Option<crate::space::Tree>,
+            keypoints: Option<crate::space::keypoints::Keypoints>,
             file: Option<crate::http::descriptor::Base64>,
             $($fields)*
         }
@@ -40,6 +41,7 @@ macro_rules! with_descriptor {
                     self.text.take().map(Descriptor::Text),
                     self.set.take().map(Descriptor::Set),
                     self.tree.take().map(Descriptor::Tree),
+                    self.keypoints.take().map(Descriptor::Keypoints),
                 ];
                 let descriptors = descriptors.into_iter().flatten().map(|descriptor| Content::Descriptor(descriptor, None));
                 descriptors.chain(self.file.take().map(|file| Content::File(file.0))).collect()
@@ -53,7 +55,7 @@ pub(super) use with_descriptor;
 pub fn exactly_one<T>(mut given: Vec<T>, others: &str) -> Result<T> {
     let message = || {
         format!(
-            "give exactly one of `signature`, `vector`, `series`, `text`, `set`, `tree`, {others}"
+            "give exactly one of `signature`, `vector`, `series`, `text`, `set`, `tree`, `keypoints`, {others}"
         )
     };
     given
@@ -72,6 +74,7 @@ pub struct DescriptorFields {
     text: Option<String>,
     set: Option<Vec<String>>,
     tree: Option<crate::space::Tree>,
+    keypoints: Option<crate::space::keypoints::Keypoints>,
 }
 
 /// The bytes of a file, in base64.

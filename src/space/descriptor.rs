@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Signature;
+use super::keypoints::Keypoints;
 use crate::error::Error;
 
 /// What a space compares. It serialises as one field, such as `{"vector": [1, 2]}`.
@@ -16,6 +17,7 @@ pub enum Descriptor {
     Text(String),
     Set(Vec<String>),
     Tree(Tree),
+    Keypoints(Keypoints),
 }
 
 /// A sequence of numbers, or of points that all have the same length.
@@ -46,6 +48,7 @@ impl Descriptor {
             Self::Text(_) => "text",
             Self::Set(_) => "set",
             Self::Tree(_) => "tree",
+            Self::Keypoints(_) => "keypoints",
         }
     }
 

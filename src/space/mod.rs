@@ -14,6 +14,7 @@ mod hamming;
 mod hausdorff;
 mod jaccard;
 mod kernel;
+pub mod keypoints;
 mod lcss;
 mod levenshtein;
 pub mod lp;

@@ -11,6 +11,7 @@ use super::edit::EditSettings;
 use super::ground::GroundSettings;
 use super::hamming::HammingSettings;
 use super::jaccard::JaccardSettings;
+use super::keypoints::KeypointsSettings;
 use super::lcss::LcssSettings;
 use super::lp::LpSettings;
 use super::qfd::QfdSettings;
@@ -41,6 +42,7 @@ pub enum SpaceSettings {
     Hamming(HammingSettings),
     Jaccard(JaccardSettings),
     TreeEdit(TreeEditSettings),
+    Keypoints(KeypointsSettings),
 }
 
 /// The kind of descriptor that a space stores, with its number of dimensions.
@@ -52,6 +54,7 @@ enum Form {
     Text,
     Set,
     Tree,
+    Keypoints,
 }
 
 impl SpaceSettings {
@@ -72,6 +75,7 @@ impl SpaceSettings {
             Self::Hamming(settings) => settings.build(),
             Self::Jaccard(settings) => settings.build(),
             Self::TreeEdit(settings) => settings.build(),
+            Self::Keypoints(settings) => settings.build(),
         }
     }
 
@@ -105,6 +109,7 @@ impl SpaceSettings {
             Self::Edit(_) | Self::Hamming(_) => Form::Text,
             Self::Jaccard(_) => Form::Set,
             Self::TreeEdit(_) => Form::Tree,
+            Self::Keypoints(_) => Form::Keypoints,
         }
     }
 }

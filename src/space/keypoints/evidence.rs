@@ -1,0 +1,173 @@
+//! What speaks for an alignment, and whether that is enough.
+
+use super::layout::View;
+use super::matcher::Inlier;
+use super::overlap::Overlap;
+use super::pixels::{Agreement, Overlay};
+use super::seams::shared_window;
+use crate::space::Region;
+
+/// A match on a plain ground counts for this share of one in texture.
+const PLAIN_WORTH: f32 = 0.35;
+/// Matches that weigh less than this are not worth a look at the pixels.
+const LEAST_STRENGTH: f32 = 1.0;
+
+/// Pixels must correlate this well. Two shots of one object mostly stay below it.
+const LEAST_CORRELATION: f32 = 0.89;
+/// More is asked of weak matches, above all if they need a stretch, and of a part with little to
+/// see: each of these is divided by the strength or the detail.
+const DOUBT_OF_MATCHES: f32 = 0.04;
+const DOUBT_OF_STRETCH: f32 = 0.25;
+const DOUBT_OF_DETAIL: f32 = 1.2;
+/// Less is asked, by this much times the share of keypoints that match.
+const MATCHED_ALLOWANCE: f32 = 0.15;
+/// An overlay also disturbs what it does not cover, by this much times the share that it does.
+const OVERLAY_ALLOWANCE: f32 = 0.4;
+const GREATEST_OVERLAY_ALLOWANCE: f32 = 0.1;
+/// Two shots seldom have the very same frame, and a watermarked copy always has.
+const ONE_FRAME_ALLOWANCE: f32 = 0.3;
+/// Matches in texture must weigh this much for either of those two allowances.
+const TEXTURE_FOR_OVERLAY: f32 = 2.0;
+
+/// A part that ends at a seam needs matches of this strength. If it has less than `MOST` of the
+/// detail, as a title bar has, they must weigh `TEXTURE_FOR_MINOR_PART` in texture.
+const STRENGTH_FOR_PART: f32 = 3.0;
+const MOST: f32 = 0.6;
+const TEXTURE_FOR_MINOR_PART: f32 = 10.0;
+
+/// With less than this share of its matches in texture, a match may rest on a template that two
+/// pages share. No patch may then correlate worse than `WORST_PATCH_ON_TEMPLATE`.
+const TEMPLATE_TEXTURE: f32 = 0.3;
+const WORST_PATCH_ON_TEMPLATE: f32 = 0.5;
+
+/// The total weight of some inliers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Matches {
+    in_texture: f32,
+    on_plain_ground: f32,
+}
+
+impl Matches {
+    pub fn of<'a>(inliers: impl IntoIterator<Item = &'a Inlier>) -> Self {
+        let mut matches = Self::default();
+        for inlier in inliers {
+            if inlier.is_on_plain_ground {
+                matches.on_plain_ground += inlier.pair.weight;
+            } else {
+                matches.in_texture += inlier.pair.weight;
+            }
+        }
+        matches
+    }
+
+    fn total(self) -> f32 {
+        self.in_texture + self.on_plain_ground
+    }
+
+    fn strength(self) -> f32 {
+        self.in_texture + PLAIN_WORTH * self.on_plain_ground
+    }
+
+    fn are_mostly_plain(self) -> bool {
+        self.in_texture < TEMPLATE_TEXTURE * self.total()
+    }
+
+    pub fn are_worth_checking(self) -> bool {
+        self.strength() >= LEAST_STRENGTH
+    }
+}
+
+/// All but `shared_detail` is about the shared part alone.
+#[derive(Clone, Copy, Debug)]
+pub struct Evidence {
+    pub region: Region,
+    matches: Matches,
+    /// How many of the item's keypoints there are to match.
+    keypoints: usize,
+    /// Without what an overlay covers.
+    agreement: Agreement,
+    /// How much more of the detail is covered in one picture than in the other, as a share.
+    covered: f32,
+    has_one_frame: bool,
+    /// As `Homography::stretch` measures it.
+    stretch: f32,
+    worst_patch: f32,
+    /// The share of the overlap's detail that lies in the shared part.
+    shared_detail: f32,
+}
+
+impl Evidence {
+    pub fn gather(overlap: &Overlap, item: View, inliers: &[Inlier]) -> Option<Self> {
+        let comparison = &overlap.comparison;
+        let window = shared_window(overlap);
+        let part = comparison.rectangle(&window);
+        let detail = comparison.agreement(&window).detail;
+
+        let on_item = comparison.agreement_under(Overlay::OnItem, &window);
+        let on_query = comparison.agreement_under(Overlay::OnQuery, &window);
+        let is_on_item = on_item.detail < on_query.detail;
+        let overlay = if is_on_item { Overlay::OnItem } else { Overlay::OnQuery };
+
+        let places = item.poses.iter().map(|pose| pose.unpack().place);
+        Some(Self {
+            region: overlap.region(part)?,
+            matches: Matches::of(inliers.iter().filter(|at| part.contains(at.pair.item.place))),
+            keypoints: places.filter(|&place| part.contains(place) && overlap.shows(place)).count(),
+            agreement: if is_on_item { on_item } else { on_query },
+            covered: (on_item.detail - on_query.detail).abs() / detail,
+            has_one_frame: overlap.has_one_frame,
+            stretch: overlap.stretch(part),
+            worst_patch: comparison.worst_patch(overlay, &window),
+            shared_detail: detail / comparison.agreement(&comparison.whole()).detail,
+        })
+    }
+
+    pub fn confirms(&self) -> bool {
+        self.matches.are_worth_checking()
+            && self.agreement.correlation() >= self.required_correlation()
+            && !self.is_a_fragment()
+            && !self.is_only_a_template()
+    }
+
+    fn required_correlation(&self) -> f32 {
+        let doubt = (DOUBT_OF_MATCHES + DOUBT_OF_STRETCH * self.stretch) / self.matches.strength()
+            + DOUBT_OF_DETAIL / self.agreement.detail;
+        let allowance = MATCHED_ALLOWANCE * self.matched_share() + self.overlay_allowance();
+        LEAST_CORRELATION + doubt - allowance
+    }
+
+    fn overlay_allowance(&self) -> f32 {
+        if self.matches.in_texture < TEXTURE_FOR_OVERLAY {
+            0.0
+        } else if self.has_one_frame && !self.matches.are_mostly_plain() {
+            ONE_FRAME_ALLOWANCE
+        } else {
+            (OVERLAY_ALLOWANCE * self.covered).min(GREATEST_OVERLAY_ALLOWANCE)
+        }
+    }
+
+    fn matched_share(&self) -> f32 {
+        // A few keypoints all match more easily than many do.
+        const FEWEST_KEYPOINTS: usize = 8;
+        (self.matches.total() / self.keypoints.max(FEWEST_KEYPOINTS) as f32).min(1.0)
+    }
+
+    fn is_a_fragment(&self) -> bool {
+        const NEARLY_ALL: f32 = 0.9;
+        self.shared_detail < NEARLY_ALL && self.matches.strength() < STRENGTH_FOR_PART
+            || self.shared_detail < MOST && self.matches.in_texture < TEXTURE_FOR_MINOR_PART
+    }
+
+    fn is_only_a_template(&self) -> bool {
+        self.matches.are_mostly_plain() && self.worst_patch < WORST_PATCH_ON_TEMPLATE
+    }
+
+    /// It is 0 when every keypoint matches, and below 1 for all that `confirms`.
+    pub fn distance(&self) -> f32 {
+        // Correlations that differ by less than this say nothing about which is the original.
+        const LEAST_DISCORD: f32 = 0.005;
+        let discord = 1.0 - self.agreement.correlation() + LEAST_DISCORD;
+        let distortion = 1.0 + (2.0 * self.stretch).min(1.0);
+        (discord * distortion).sqrt() * (1.0 - self.matched_share())
+    }
+}
