@@ -1,0 +1,110 @@
+//! An inverted file over the codes of keypoints.
+//!
+//! A code's steadiest bits name its list, so nothing is trained. The query's keypoints find their
+//! neighbours, the neighbours vote for items, and the items are confirmed in that order until
+//! several in a row have failed. It is the one shortlist that may leave out a hit.
+
+mod neighbours;
+mod postings;
+mod votes;
+
+use std::any::Any;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use self::neighbours::Address;
+use self::postings::{BYTES_PER_ROW, Postings};
+use self::votes::shortlist;
+use super::column::Column;
+use super::mask::Mask;
+use super::method::{Earlier, Method, Model, QueryState, Structure, Tables};
+use super::refiner::Refiner;
+use crate::space::keypoints::{UNCONFIRMED, View};
+use crate::space::{Operand, Space};
+
+/// A search ends when this many candidates in a row are not confirmed.
+const PATIENCE: usize = 16;
+/// Votes rank hits only roughly, so this many more are confirmed than were asked for.
+const SPARE_HITS: usize = 12;
+
+pub struct InvertedFile;
+
+impl Method for InvertedFile {
+    fn fewest_items(&self) -> usize {
+        0
+    }
+
+    fn learns(&self) -> bool {
+        false
+    }
+
+    fn train(&self, _space: &dyn Space, _sample: &[Operand]) -> Option<Arc<dyn Model>> {
+        Some(Arc::new(Self))
+    }
+
+    fn load(&self, _space: &dyn Space, _bytes: &[u8]) -> Option<Arc<dyn Model>> {
+        Some(Arc::new(Self))
+    }
+
+    fn search_together(&self, query: Operand, tables: &mut dyn Tables) -> bool {
+        let structures = tables.structures();
+        let postings: Vec<&Postings> = structures
+            .iter()
+            .map(|structure| (&**structure as &dyn Any).downcast_ref())
+            .collect::<Option<_>>()
+            .expect("an inverted file is searched through its own structures");
+        let allows = |item: Address| tables.allows(item.table as usize, item.row as usize);
+        let candidates = shortlist(View::packed(query.words), &postings, &allows);
+
+        let enough_hits = tables.wanted().saturating_add(SPARE_HITS);
+        let mut hits = 0;
+        let mut failures = 0;
+        for item in candidates {
+            match tables.refine(item.table as usize, item.row as usize) {
+                Some(distance) if distance < UNCONFIRMED => {
+                    hits += 1;
+                    failures = 0;
+                }
+                Some(_) => failures += 1,
+                None => {}
+            }
+            if hits >= enough_hits || failures >= PATIENCE {
+                break;
+            }
+        }
+        true
+    }
+}
+
+impl Model for InvertedFile {
+    fn to_bytes(&self) -> Vec<u8> {
+        vec![]
+    }
+
+    fn bytes_per_row(&self) -> usize {
+        BYTES_PER_ROW
+    }
+
+    fn write(
+        &self,
+        _space: &dyn Space,
+        column: Column,
+        _earlier: Earlier,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        Postings::write(column.rows(), |row| column.words(row), out)
+    }
+
+    fn open(self: Arc<Self>, rows: usize, bytes: Bytes) -> Option<Arc<dyn Structure>> {
+        Some(Arc::new(Postings::open(rows, bytes)?))
+    }
+}
+
+impl Structure for Postings {
+    /// Votes mean little within one segment, so on its own it rules nothing out.
+    fn search(&self, mut refiner: Refiner, mask: Option<&Mask>, _state: &mut QueryState) {
+        refiner.refine_all(mask);
+    }
+}
