@@ -168,7 +168,8 @@ impl Drop for Lease {
         if self.settled {
             self.pool.put_back(connection);
         } else if let Ok(runtime) = tokio::runtime::Handle::try_current() {
-            let (pool, slot) = (self.pool.clone(), self.slot.take());
+            let pool = self.pool.clone();
+            let slot = self.slot.take();
             runtime.spawn(async move {
                 if connection.reset().await {
                     pool.put_back(connection);

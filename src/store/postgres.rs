@@ -1,11 +1,14 @@
 //! The shared back end. Every exchange has a deadline, and the server frees the locks of a replica
 //! that falls silent.
 
+mod address;
+mod tls;
+mod tunnel;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use reqwest::Url;
 use sqlx::postgres::{PgConnectOptions, PgConnection, PgListener, PgPoolOptions};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection as _};
 use tokio::sync::{Notify, OnceCell};
@@ -13,6 +16,7 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
+use self::tunnel::Tunnel;
 use super::Store;
 use super::backend::{
     BUSY, Backend, Connection, Dialect, Row, SILENT, UNREACHABLE, Value, bind, pending_migrations,
@@ -46,54 +50,31 @@ const SESSION: &str = "
 const DEADLINE: Duration = Duration::from_secs(5);
 const WRITERS: u32 = 8;
 const CHANNEL: &str = "lookalike";
-const URL_PARAMETERS: &str = "sslmode sslrootcert sslcert sslkey host hostaddr port dbname user password application_name options";
+/// The code of a server that cannot be verified. Unlike an outage, it ends a start.
+const UNVERIFIED: &str = "database_tls";
 
 /// Connects to a `postgres://` URL, creating or migrating the schema as needed. A server that is
 /// out of reach is no error yet: that is then done by the first connection that succeeds.
 pub async fn open_postgres(url: &str) -> Result<Arc<dyn Store>> {
-    let options = parse_url(url)?;
+    let address = address::parse(url)?;
+    let tunnel = match &address.trust {
+        Some(trust) => Some(Tunnel::open(&address.options, trust).await?),
+        None => None,
+    };
+    let options = tunnel.as_ref().map_or(address.options, |tunnel| tunnel.options.clone());
     let (origin, changes) = (Uuid::new_v4().to_string(), Arc::new(Notify::new()));
     let listener = AbortOnDropHandle::new(tokio::spawn(listen(
         options.clone(),
         origin.clone(),
         changes.clone(),
     )));
-    let server = Server { options, origin, changes, listener, migrated: OnceCell::new() };
+    let server =
+        Server { options, origin, changes, listener, migrated: OnceCell::new(), _tunnel: tunnel };
     let database = Database::new(Arc::new(server), WRITERS);
     match patiently(|| database.heads()).await {
-        Err(error) if error.kind != Kind::Unavailable => Err(error),
+        Err(error) if error.kind != Kind::Unavailable || error.code == UNVERIFIED => Err(error),
         _ => Ok(Arc::new(database)),
     }
-}
-
-/// No part of the URL reaches a message, since a password with a stray `/` or `?` can end up in any
-/// of them.
-fn parse_url(url: &str) -> Result<PgConnectOptions> {
-    let invalid = || {
-        let message = "the database URL must look like postgres://user:password@host:5432/database?sslmode=require, \
-                       with special characters percent-encoded";
-        Error::invalid("invalid_database_url", message)
-    };
-    let url = Url::parse(url)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "postgres" | "postgresql"))
-        .ok_or_else(invalid)?;
-    // sqlx would log the others with their values.
-    let (known, unknown): (Vec<_>, Vec<_>) = url.query_pairs().partition(|(key, _)| {
-        URL_PARAMETERS.split(' ').any(|known| known == key.replace("ssl-", "ssl"))
-    });
-    if !unknown.is_empty() {
-        tracing::warn!("ignoring parameters of the database URL other than: {URL_PARAMETERS}");
-    }
-    let mut cleaned = url.clone();
-    cleaned.query_pairs_mut().clear().extend_pairs(known);
-    let options =
-        PgConnectOptions::from_url(&cleaned).map_err(|_| invalid())?.disable_statement_logging();
-    Ok(if options.get_application_name().is_some() {
-        options
-    } else {
-        options.application_name("lookalike")
-    })
 }
 
 async fn migrate(server: &Server, session: &mut Session) -> Result<()> {
@@ -170,6 +151,7 @@ struct Server {
     changes: Arc<Notify>,
     listener: AbortOnDropHandle<()>,
     migrated: OnceCell<()>,
+    _tunnel: Option<Tunnel>,
 }
 
 #[async_trait]
@@ -191,6 +173,13 @@ impl Backend for Server {
         let inner = within(DEADLINE, self.options.connect()).await?;
         let mut session = Session { inner, interrupted: false, sent: 0 };
         session.run(SESSION, &[]).await?;
+        // A standby answers reads from the past. A primary becomes one only through a restart, so
+        // once for each connection is enough.
+        if session.run("SELECT pg_is_in_recovery()", &[]).await?[0].get(0)? {
+            let message =
+                "PostgreSQL is unavailable: its address leads to a standby, not to the primary";
+            return Err(Error::unavailable(UNREACHABLE, message));
+        }
         self.migrated.get_or_try_init(|| migrate(self, &mut session)).await?;
         Ok(Box::new(session))
     }
@@ -285,12 +274,29 @@ async fn within<T>(
     timeout(deadline, exchange).await.map_err(silent)?.map_err(translate)
 }
 
+/// Why TLS could not be set up, if that is what failed.
+fn tls_failure(error: &sqlx::Error) -> Option<String> {
+    match error {
+        sqlx::Error::Tls(cause) => Some(cause.to_string()),
+        sqlx::Error::Io(cause) => match cause.get_ref()?.downcast_ref()? {
+            cause @ rustls::Error::InvalidCertificate(_) => Some(tls::explain(cause)),
+            _ => None,
+        },
+        sqlx::Error::Database(cause) => {
+            (cause.code()? == tunnel::UNVERIFIED).then(|| cause.message().to_owned())
+        }
+        _ => None,
+    }
+}
+
 fn translate(error: sqlx::Error) -> Error {
+    if let Some(cause) = tls_failure(&error) {
+        return Error::unavailable(UNVERIFIED, format!("cannot use TLS to PostgreSQL: {cause}"));
+    }
     let unreachable =
         || Error::unavailable(UNREACHABLE, format!("PostgreSQL is unavailable: {error}"));
     let Some(state) = error.as_database_error().and_then(|error| error.code()) else {
-        let lost =
-            matches!(error, sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_));
+        let lost = matches!(error, sqlx::Error::Io(_) | sqlx::Error::Protocol(_));
         return if lost { unreachable() } else { Error::internal(error.to_string()) };
     };
     match &*state {

@@ -24,7 +24,8 @@ pub async fn run(url: &Url, sql: &str) -> Option<i64> {
 }
 
 pub async fn create_database() -> Url {
-    let (mut url, name) = (admin_url(), format!("lookalike_test_{}", Uuid::new_v4().simple()));
+    let mut url = admin_url();
+    let name = format!("lookalike_test_{}", Uuid::new_v4().simple());
     // A collation that is not byte order, as most real databases have.
     let options = "TEMPLATE template0 ENCODING 'UTF8' LOCALE_PROVIDER icu ICU_LOCALE 'en'";
     run(&url, &format!("CREATE DATABASE {name} {options}")).await;
@@ -49,36 +50,47 @@ pub enum Link {
 pub struct Relay {
     pub url: Url,
     link: watch::Sender<Link>,
+    target: watch::Sender<Url>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Relay {
     pub async fn to(database: &Url) -> Self {
-        let (mut url, server) = (database.clone(), database.socket_addrs(|| Some(5432)).unwrap());
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut url = database.clone();
         url.set_host(Some("127.0.0.1")).unwrap();
         url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
         let (link, state) = watch::channel(Link::Up);
+        let (target, current_target) = watch::channel(database.clone());
         let task = tokio::spawn(async move {
-            while let Ok((mut near, _)) = listener.accept().await {
-                let (mut far, mut state) =
-                    (TcpStream::connect(&*server).await.unwrap(), state.clone());
-                tokio::spawn(async move {
-                    let silent = tokio::select! {
-                        biased;
-                        link = state.wait_for(|link| *link != Link::Up) => link.is_ok_and(|link| *link == Link::Silent),
-                        _ = tokio::io::copy_bidirectional(&mut near, &mut far) => false,
-                    };
-                    if silent {
-                        std::future::pending::<()>().await;
-                    }
-                });
+            while let Ok((near, _)) = listener.accept().await {
+                let database = current_target.borrow().clone();
+                tokio::spawn(pass_on(near, database, state.clone()));
             }
         });
-        Self { url, link, _task: AbortOnDropHandle::new(task) }
+        Self { url, link, target, _task: AbortOnDropHandle::new(task) }
     }
 
     pub fn set(&self, link: Link) {
         self.link.send_replace(link);
+    }
+
+    /// Sends new connections to another server, as a name or an address that moves does.
+    #[allow(dead_code, reason = "only the API's tests fail over")]
+    pub fn move_to(&self, database: &Url) {
+        self.target.send_replace(database.clone());
+    }
+}
+
+async fn pass_on(mut near: TcpStream, database: Url, mut state: watch::Receiver<Link>) {
+    let server = database.socket_addrs(|| Some(5432)).unwrap();
+    let Ok(mut far) = TcpStream::connect(&*server).await else { return };
+    let silent = tokio::select! {
+        biased;
+        link = state.wait_for(|link| *link != Link::Up) => link.is_ok_and(|link| *link == Link::Silent),
+        _ = tokio::io::copy_bidirectional(&mut near, &mut far) => false,
+    };
+    if silent {
+        std::future::pending::<()>().await;
     }
 }
