@@ -7,13 +7,14 @@ use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use tracing_subscriber::EnvFilter;
 
-use self::system::{allow_most_files, available_memory, listen, stop_signal};
+use self::system::{allow_most_files, available_memory, listen, own_program, stop_signal};
 use crate::collection::{Catalog, Consistency, Services};
 use crate::extract::{Models, picture};
 use crate::http::{self, Access, App, Budgets};
@@ -92,6 +93,9 @@ pub struct ServeArgs {
     /// machine's]
     #[arg(long, env = "LOOKALIKE_MEMORY_MB", value_name = "MIB")]
     memory_mb: Option<NonZero<u32>>,
+    /// Decode one picture for the server that started this process
+    #[arg(long, hide = true)]
+    decode_for_parent: bool,
     /// How log lines are written to standard error
     #[arg(long, env = "LOOKALIKE_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -112,6 +116,9 @@ enum LogFormat {
 }
 
 pub fn run(args: ServeArgs) -> Result<()> {
+    if args.decode_for_parent {
+        return Ok(picture::decode_for_parent()?);
+    }
     let logs = tracing_subscriber::fmt()
         .with_env_filter(EnvFilter::try_new(&args.log)?)
         .with_writer(std::io::stderr);
@@ -162,6 +169,7 @@ async fn serve(args: ServeArgs) -> Result<()> {
     let memory =
         args.memory_mb.map_or_else(available_memory, |mib| Ok((mib.get() as usize) << 20))?;
     picture::set_memory_budget(memory / 8 * 3);
+    picture::isolate_with(decoding_worker);
     http::record_metrics();
     let open = async {
         let store = match given(&args.database_url) {
@@ -217,6 +225,12 @@ async fn serve(args: ServeArgs) -> Result<()> {
     }
     tracing::info!("stopped");
     Ok(())
+}
+
+fn decoding_worker() -> std::io::Result<Command> {
+    let mut command = Command::new(own_program()?);
+    command.args(["serve", "--decode-for-parent"]);
+    Ok(command)
 }
 
 /// Half of the files that may be open are left for refusals, the database and snapshots.

@@ -1,5 +1,6 @@
 //! Decoding, through the public interface.
 
+mod coded;
 mod damage;
 mod field_reports;
 mod header;

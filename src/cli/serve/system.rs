@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use tokio::net::{TcpListener, TcpSocket};
@@ -53,6 +54,11 @@ pub fn allow_most_files() -> usize {
 #[cfg(not(target_os = "linux"))]
 pub fn allow_most_files() -> usize {
     usize::MAX
+}
+
+pub fn own_program() -> io::Result<PathBuf> {
+    // This link holds even after an upgrade has replaced the file.
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
 pub fn available_memory() -> Result<usize> {

@@ -13,3 +13,8 @@ pub fn damaged(cause: impl Display) -> Error {
 pub fn cut_short() -> Error {
     damaged("it is truncated: the data ends before the picture does")
 }
+
+/// For a file that made its decoder panic or crash.
+pub fn malformed() -> Error {
+    damaged("its data is malformed")
+}

@@ -11,6 +11,7 @@ mod errors;
 mod formats;
 mod header;
 mod ifd;
+mod isolation;
 mod limits;
 mod orientation;
 mod pixels;
@@ -22,6 +23,7 @@ use std::panic::{UnwindSafe, catch_unwind};
 
 use self::formats::{Format, RawKind};
 pub use self::header::Header;
+pub use self::isolation::isolate_with;
 pub use self::limits::set_memory_budget;
 pub use self::orientation::Orientation;
 pub use self::pixels::Picture;
@@ -59,10 +61,19 @@ pub fn is_camera_raw(bytes: &[u8]) -> bool {
     RawKind::of(bytes).is_some()
 }
 
+/// Decodes one file for the process that started this one, as [`isolate_with`] arranges.
+pub fn decode_for_parent() -> std::io::Result<()> {
+    // The parent has admitted it already.
+    set_memory_budget(usize::MAX);
+    isolation::answer_parent(|bytes, sides| {
+        (sniff::identify(bytes)?.decoder()?.decode)(bytes, sides)
+    })
+}
+
 /// Names the format in an error, and takes a decoder's panic for a sign of damage.
 fn read_as<T>(format: Format, read: impl FnOnce() -> Result<T> + UnwindSafe) -> Result<T> {
     let outcome = catch_unwind(read);
-    outcome.unwrap_or_else(|_| Err(errors::damaged("its data is malformed"))).map_err(|error| {
+    outcome.unwrap_or_else(|_| Err(errors::malformed())).map_err(|error| {
         let message = format!("cannot read this {} file: {error}", format.name());
         Error { message, ..error }
     })

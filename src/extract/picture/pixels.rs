@@ -1,6 +1,7 @@
 //! A decoded picture and what can be made from it.
 
 use jpeg_encoder::{ChromaSubsamplingMethod, ColorType, Encoder, SamplingFactor};
+use serde::{Deserialize, Serialize};
 
 use super::Orientation;
 use super::resample::resize;
@@ -9,7 +10,7 @@ const THUMBNAIL_SIDE: usize = 192;
 const THUMBNAIL_QUALITY: u8 = 75;
 
 /// Upright sRGB pixels, row by row. At least 1×1.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Picture {
     pub width: usize,
     pub height: usize,

@@ -23,7 +23,12 @@ use crate::extract::picture::color::{Model, Profile};
 use crate::extract::picture::errors::damaged;
 use crate::extract::picture::header::{Description, time_taken};
 use crate::extract::picture::resample::Alpha;
-use crate::extract::picture::{Orientation, Picture, animation, limits};
+use crate::extract::picture::{Orientation, Picture, animation, isolation, limits};
+
+/// The worker's, an item's and the codec's.
+const FILE_COPIES: usize = 3;
+/// What a process takes before it decodes anything.
+const WORKER_BYTES: usize = 4 << 20;
 
 pub const DECODER: Decoder = Decoder { describe, decode };
 
@@ -52,10 +57,11 @@ fn decode(bytes: &[u8], sides: &[usize]) -> Result<Vec<Picture>> {
     if alpha.as_ref().is_some_and(|alpha| alpha.size != size) {
         return Err(damaged("its alpha and its colour differ in size"));
     }
-    let need = color.bytes + alpha.as_ref().map_or(0, |alpha| alpha.bytes) + 2 * bytes.len();
+    let layers = color.bytes + alpha.as_ref().map_or(0, |alpha| alpha.bytes);
+    let need = layers + FILE_COPIES * bytes.len() + WORKER_BYTES;
     let _held = limits::admit(size, sides, |_| need)?;
     let frames = (0..color.frames).map(|_| next_frame(primary, &mut color, alpha.as_mut(), sides));
-    animation::representative(size, frames)
+    isolation::decode(bytes, sides, || animation::representative(size, frames))
 }
 
 fn next_frame(
