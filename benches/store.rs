@@ -20,8 +20,13 @@ fn changes(random: &mut fastrand::Rng, count: usize) -> Arc<Changes> {
         // Ids in no order are the harder case for an index.
         let id = format!("{:016x}.jpg", random.u64(..));
         Record {
-            item: Item { id, words, metadata: r#"{"year":2020}"#.into(), has_thumbnail: false },
-            thumbnail: None,
+            item: Item {
+                id,
+                descriptors: [(0, words)].into_iter().collect(),
+                metadata: r#"{"year":2020}"#.into(),
+                ..Item::default()
+            },
+            preview: None,
         }
     };
     Arc::new(Changes { put: (0..count).map(record).collect(), ..Changes::default() })

@@ -1,7 +1,7 @@
 //! Stops work whose answer nobody waits for any more.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use crate::error::{Error, Result};
 
@@ -33,5 +33,31 @@ pub struct CancelOnDrop(Cancel);
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.0.store(true, Relaxed);
+    }
+}
+
+/// How far a long job has got.
+#[derive(Default)]
+pub struct Progress {
+    done: AtomicUsize,
+    /// 0 while unknown.
+    total: AtomicUsize,
+    pub cancel: Cancel,
+}
+
+impl Progress {
+    /// Fails once the job is cancelled.
+    pub fn report(&self, done: usize, total: usize) -> Result<()> {
+        self.done.store(done, Relaxed);
+        self.total.store(total, Relaxed);
+        self.cancel.check()
+    }
+
+    pub fn done(&self) -> usize {
+        self.done.load(Relaxed)
+    }
+
+    pub fn total(&self) -> Option<usize> {
+        Some(self.total.load(Relaxed)).filter(|&total| total > 0)
     }
 }

@@ -12,7 +12,10 @@ pub enum Kind {
     Forbidden,
     NotFound,
     MethodNotAllowed,
+    /// The client was too slow.
     Timeout,
+    /// The work was too slow.
+    Deadline,
     Conflict,
     TooLarge,
     Unsupported,

@@ -14,6 +14,45 @@ const HUGE_PAGE: usize = 2 << 20;
 const _: () =
     assert!(cfg!(target_endian = "little"), "snapshot files are mapped as little-endian numbers");
 
+/// The one account of the process's memory: the share that each use may hold at most. The rest is for the program, the database's cache and large collections' indexes.
+#[derive(Clone, Copy)]
+pub struct Account {
+    pub total: usize,
+}
+
+impl Account {
+    pub fn decoding(self) -> usize {
+        self.total / 8 * 3
+    }
+
+    pub fn uploads(self) -> usize {
+        self.total / 8
+    }
+
+    pub fn queries(self) -> usize {
+        self.total / 12
+    }
+
+    /// Bodies and answers of any length, a piece at a time.
+    pub fn streams(self) -> usize {
+        self.total / 16
+    }
+
+    /// Hits that wait for their readers.
+    pub fn answers(self) -> usize {
+        self.total / 32
+    }
+
+    /// Columns of metadata, and what filters have selected from them.
+    pub fn filters(self) -> usize {
+        self.total / 24
+    }
+
+    pub fn open_collections(self) -> usize {
+        self.total / 12
+    }
+}
+
 #[derive(Clone)]
 pub struct Array<T> {
     bytes: Bytes,
@@ -21,6 +60,10 @@ pub struct Array<T> {
 }
 
 impl<T: Pod> Array<T> {
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
     /// Takes `len` elements, and the padding after them, from the front of `bytes`.
     pub fn take(bytes: &mut Bytes, len: usize) -> Option<Self> {
         let size = len.checked_mul(size_of::<T>())?;

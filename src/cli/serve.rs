@@ -18,6 +18,7 @@ use self::system::{allow_most_files, available_memory, listen, own_program, stop
 use crate::collection::{Catalog, Consistency, Services};
 use crate::extract::{Models, picture};
 use crate::http::{self, Access, App, Budgets};
+use crate::memory::Account;
 use crate::pool::Pools;
 use crate::space::simd;
 use crate::store;
@@ -65,6 +66,9 @@ pub struct ServeArgs {
     /// Limit the search key to this collection. May be repeated
     #[arg(long, env = "LOOKALIKE_SEARCH_COLLECTION", value_delimiter = ',', value_name = "NAME")]
     search_collection: Vec<String>,
+    /// The longest that a search with a search key or a token may take
+    #[arg(long, env = "LOOKALIKE_SEARCH_TIMEOUT_MS", default_value = "10000", value_name = "MS")]
+    search_timeout_ms: NonZero<u64>,
     /// Let web pages from this origin call the server. May be repeated
     #[arg(long, env = "LOOKALIKE_CORS_ORIGIN", value_delimiter = ',', value_name = "URL")]
     cors_origin: Vec<String>,
@@ -147,6 +151,7 @@ async fn serve(args: ServeArgs) -> Result<()> {
         search_key.as_deref(),
         listed(&args.search_collection),
         &listed(&args.cors_origin),
+        Duration::from_millis(args.search_timeout_ms.get()),
     )?;
     let unusable = || {
         format!("cannot listen on {}; choose another address and port with --listen", args.listen)
@@ -168,7 +173,8 @@ async fn serve(args: ServeArgs) -> Result<()> {
     let threads = args.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
     let memory =
         args.memory_mb.map_or_else(available_memory, |mib| Ok((mib.get() as usize) << 20))?;
-    picture::set_memory_budget(memory / 8 * 3);
+    let account = Account { total: memory };
+    picture::set_memory_budget(account.decoding());
     picture::isolate_with(decoding_worker);
     http::record_metrics();
     let open = async {
@@ -183,7 +189,7 @@ async fn serve(args: ServeArgs) -> Result<()> {
         );
         let (pools, snapshots) = (Pools::new(threads)?, args.data_dir.join("snapshots"));
         let catalog = Catalog::open(
-            Services { store: store.clone(), pools, models, snapshots },
+            Services::new(store.clone(), pools, models, snapshots, account),
             args.consistency,
         )
         .await;
@@ -197,7 +203,7 @@ async fn serve(args: ServeArgs) -> Result<()> {
         catalog = open => catalog?,
         () = &mut stop => return Ok(()),
     };
-    let budgets = Budgets::new(memory, (args.max_body_mb.get() as usize) << 20);
+    let budgets = Budgets::new(account, (args.max_body_mb.get() as usize) << 20);
     let router =
         http::router(App { catalog: catalog.clone(), access, budgets }, crate::console::router());
     let simd = simd::name(simd::level());

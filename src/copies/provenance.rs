@@ -58,3 +58,25 @@ pub struct Provenance {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub distinct: Vec<String>,
 }
+
+impl Provenance {
+    /// Reads what an item holds, which is empty when nothing is known.
+    pub fn from_text(text: &str) -> Self {
+        if text.is_empty() {
+            Self::default()
+        } else {
+            serde_json::from_str(text).unwrap_or_default()
+        }
+    }
+
+    pub fn to_text(&self) -> String {
+        if *self == Self::default() {
+            return String::new();
+        }
+        serde_json::to_string(self).expect("provenance is JSON")
+    }
+
+    pub fn hash(&self) -> Option<&str> {
+        self.source.as_ref().map(|source| source.hash.as_str())
+    }
+}

@@ -18,10 +18,10 @@ mod siglip;
 mod sound;
 mod transformer;
 
-use bytes::Bytes;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+pub use self::color_texture::Aspect;
 pub use self::models::{Model, ModelState, ModelStatus, Models};
 use self::picture::{Orientation, Picture};
 pub use self::recipe::{Extractor, PictureExtractor, WordReader};
@@ -91,17 +91,6 @@ impl Framing {
 }
 
 impl Extractor {
-    /// The descriptor and thumbnail of a file to be stored.
-    pub fn upload(&self, file: &[u8]) -> Result<(Descriptor, Option<Bytes>)> {
-        match self {
-            Self::Files(describe) => Ok((describe(file)?, None)),
-            Self::Pictures(extractor) => {
-                let picture = picture::decode(file, extractor.side())?;
-                Ok((extractor.describe(&picture)?, Some(picture.thumbnail().into())))
-            }
-        }
-    }
-
     /// The descriptor of a query file in each orientation of its framing.
     pub fn query(&self, file: &[u8], framing: &Framing) -> Result<Vec<Descriptor>> {
         match self {
@@ -121,13 +110,6 @@ impl Extractor {
                 };
                 framing.each_orientation().iter().map(describe).collect()
             }
-        }
-    }
-
-    pub fn palette(&self, colors: &[([u8; 3], f32)]) -> Option<Descriptor> {
-        match self {
-            Self::Files(_) => None,
-            Self::Pictures(extractor) => extractor.describe_palette(colors),
         }
     }
 }

@@ -1,22 +1,22 @@
-//! Who may call what: keys, origins, host names and signed thumbnail links.
+//! Who may call what: keys, tokens, origins and host names.
 
 use std::net::IpAddr;
-use std::time::{Duration, SystemTime};
+use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{MatchedPath, Request};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use axum::middleware::Next;
 use axum::response::Response;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
 use super::State;
+use super::caller::{Caller, Role, Signer, forwarded_prefix, unix_seconds};
 use super::observe::REQUEST_ID;
+use super::token::Grant;
 use crate::error::{Error, Kind, Result};
-
-const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-const DAY: u64 = 24 * 60 * 60;
 
 /// Keys are kept only as hashes, which compare in constant time.
 #[derive(Default)]
@@ -26,13 +26,7 @@ pub struct Access {
     /// The collections that the search key may use. Empty means all.
     searchable: Vec<String>,
     origins: Vec<HeaderValue>,
-}
-
-/// What a request's key allows. It is in the extensions of every request under `/v1`.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Admin,
-    Search,
+    search_timeout: Duration,
 }
 
 impl Access {
@@ -41,6 +35,7 @@ impl Access {
         search: Option<&str>,
         searchable: Vec<String>,
         origins: &[String],
+        search_timeout: Duration,
     ) -> Result<Self> {
         let refuse = |message: &str| Error::invalid("invalid_access", message);
         if [admin, search]
@@ -73,7 +68,13 @@ impl Access {
         };
         let hash = |key: &str| blake3::hash(key.as_bytes());
         let origins = origins.iter().map(origin).collect::<Result<_>>()?;
-        Ok(Self { admin: admin.map(hash), search: search.map(hash), searchable, origins })
+        Ok(Self {
+            admin: admin.map(hash),
+            search: search.map(hash),
+            searchable,
+            origins,
+            search_timeout,
+        })
     }
 
     pub(super) fn cors(&self) -> CorsLayer {
@@ -90,48 +91,27 @@ impl Access {
             .max_age(Duration::from_secs(3600))
     }
 
-    /// A link that an `<img>` can load. When keys are set it is signed, and lasts for one to two
-    /// days.
-    pub(super) fn thumbnail_url(&self, collection: &str, id: &str) -> String {
-        let path = format!(
-            "/v1/collections/{collection}/items/{}/thumbnail",
-            utf8_percent_encode(id, UNRESERVED)
-        );
-        let expires = (now() / DAY + 2) * DAY;
-        match self.signature(collection, id, expires) {
-            Some(signature) => format!("{path}?expires={expires}&signature={signature}"),
-            None => path,
-        }
+    pub(super) fn signer(&self) -> Signer {
+        Signer(self.admin)
     }
 
-    pub(super) fn check_link(
-        &self,
-        collection: &str,
-        id: &str,
-        expires: u64,
-        signature: &str,
-    ) -> Result<()> {
-        if now() <= expires
-            && self.signature(collection, id, expires) == blake3::Hash::from_hex(signature).ok()
-        {
-            return Ok(());
+    pub(super) fn token(&self, grant: &Grant) -> Result<String> {
+        let message = "a token limits nothing on a server without keys; start it with --admin-key";
+        let admin = self.admin.ok_or_else(|| Error::invalid("invalid_request", message))?;
+        if !self.is_searchable(&grant.collection) {
+            let message =
+                "--search-collection keeps search keys, and so tokens, from this collection";
+            return Err(Error::invalid("invalid_request", message).at("collection"));
         }
-        Err(Error::new(
-            Kind::Forbidden,
-            "invalid_link",
-            "this link is wrong or has expired; search again for a new one",
-        ))
-    }
-
-    fn signature(&self, collection: &str, id: &str, expires: u64) -> Option<blake3::Hash> {
-        Some(blake3::keyed_hash(
-            self.admin?.as_bytes(),
-            format!("{collection}\n{id}\n{expires}").as_bytes(),
-        ))
+        grant.seal(&admin)
     }
 
     pub(super) fn check_admin(&self, headers: &HeaderMap) -> Result<()> {
-        if self.role(headers)? == Role::Admin { Ok(()) } else { Err(needs_admin("this call")) }
+        if matches!(self.role(headers)?, Role::Admin) {
+            Ok(())
+        } else {
+            Err(needs_admin("this call"))
+        }
     }
 
     fn role(&self, headers: &HeaderMap) -> Result<Role> {
@@ -140,30 +120,34 @@ impl Access {
             .get(header::AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '));
         let sent = sent.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        match sent.map(|(_, key)| blake3::hash(key.trim().as_bytes())) {
-            Some(key) if key == admin => Ok(Role::Admin),
-            Some(key) if Some(key) == self.search => Ok(Role::Search),
-            Some(_) => Err(Error::new(
-                Kind::Unauthorized,
-                "invalid_key",
-                "the key is not one of this server's",
-            )),
-            None => Err(Error::new(
-                Kind::Unauthorized,
-                "missing_key",
-                "send a key as `Authorization: Bearer KEY`",
-            )),
+        let refuse = |code, message| Error::new(Kind::Unauthorized, code, message);
+        let missing = || refuse("missing_key", "send a key as `Authorization: Bearer KEY`");
+        let key = sent.ok_or_else(missing)?.1.trim();
+        let hash = blake3::hash(key.as_bytes());
+        if hash == admin {
+            return Ok(Role::Admin);
+        }
+        if Some(hash) == self.search {
+            return Ok(Role::Search);
+        }
+        match Grant::open(key, &admin) {
+            Some(grant) if unix_seconds() <= grant.expires => Ok(Role::Token(Arc::new(grant))),
+            Some(_) => Err(refuse("expired_token", "the token has expired; ask for a new one")),
+            None => Err(refuse("invalid_key", "the key is not one of this server's")),
         }
     }
 
-    fn check_searchable(&self, role: Role, collection: &str) -> Result<()> {
-        if role == Role::Admin
-            || self.searchable.is_empty()
-            || self.searchable.iter().any(|name| name == collection)
-        {
-            return Ok(());
-        }
-        Err(needs_admin("this collection"))
+    fn is_searchable(&self, collection: &str) -> bool {
+        self.searchable.is_empty() || self.searchable.iter().any(|name| name == collection)
+    }
+
+    fn check_collection(&self, role: &Role, collection: &str) -> Result<()> {
+        let is_allowed = match role {
+            Role::Admin => true,
+            Role::Search => self.is_searchable(collection),
+            Role::Token(grant) => self.is_searchable(collection) && grant.collection == collection,
+        };
+        if is_allowed { Ok(()) } else { Err(needs_admin("this collection")) }
     }
 }
 
@@ -210,12 +194,18 @@ pub async fn check_key(app: State, mut request: Request, next: Next) -> Result<R
     if (route.starts_with("/v1") || route == "/metrics") && action != Some("items/{id}/thumbnail") {
         let role = app.access.role(request.headers())?;
         let searches = matches!(action, Some("search" | "search/batch" | "compare" | "extract"));
-        if role == Role::Search && !(searches && request.method() == Method::POST) {
+        if !matches!(role, Role::Admin) && !(searches && request.method() == Method::POST) {
             return Err(needs_admin("this call"));
         }
-        app.access
-            .check_searchable(role, request.uri().path().split('/').nth(3).unwrap_or_default())?;
-        request.extensions_mut().insert(role);
+        let collection = request.uri().path().split('/').nth(3).unwrap_or_default();
+        app.access.check_collection(&role, collection)?;
+        let caller = Caller {
+            role,
+            signer: app.access.signer(),
+            prefix: forwarded_prefix(request.headers()),
+            search_timeout: app.access.search_timeout,
+        };
+        request.extensions_mut().insert(caller);
     }
     Ok(next.run(request).await)
 }
@@ -225,8 +215,4 @@ fn is_loopback(host: &str) -> bool {
     let name = authority.host().trim_matches(['[', ']']);
     name.eq_ignore_ascii_case("localhost")
         || name.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-}
-
-fn now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }

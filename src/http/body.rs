@@ -9,6 +9,7 @@ use super::budget::{BodyBudget, FREE, Reservation};
 use super::chunks::Chunks;
 use super::form::{self, Form, MAX_TEXT};
 use crate::error::{Error, Result};
+use crate::metadata::whole_numbers_as_integers;
 use crate::pool::ThreadPool;
 
 const MAX_TEXT_PARTS: usize = 32;
@@ -19,6 +20,8 @@ pub enum Media {
     Ndjson,
     /// With its boundary.
     Multipart(String),
+    /// Ids and vectors in binary.
+    Vectors,
     File,
 }
 
@@ -34,6 +37,7 @@ impl Media {
             "multipart/form-data" => {
                 Self::Multipart(multer::parse_boundary(full).map_err(form::invalid)?)
             }
+            "application/x-lookalike-vectors" => Self::Vectors,
             _ => Self::File,
         })
     }
@@ -71,7 +75,7 @@ pub async fn file_or_json<T: DeserializeOwned + Send + 'static>(
             room.cover(chunks.declared).await?;
             read_form(Form::new(chunks, boundary), &mut room).await?
         }
-        Media::File => {
+        Media::File | Media::Vectors => {
             let file = Some(read(chunks, &mut room, 1).await?).filter(|file| !file.is_empty());
             Sent::File(file.ok_or_else(empty)?, vec![])
         }
@@ -155,7 +159,12 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
         Error::invalid("invalid_json", format!("JSON must be saved as UTF-8, but has an {error}"))
     })?;
     // Tracking the path slows parsing, so it is done only to explain a failure.
-    serde_json::from_str(text).map_err(|plain| {
+    let parsed = serde_json::from_str(text).or_else(|error| {
+        // Many languages write every number with a fraction.
+        let respelled = error.is_data().then(|| whole_numbers_as_integers(text)).flatten();
+        respelled.and_then(|text| serde_json::from_str(&text).ok()).ok_or(error)
+    });
+    parsed.map_err(|plain| {
         let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
         let error = tracked.err().map(|error| Error::from_json("invalid_json", &error));
         // The tracked parse stops at the object's end, so all it misses is what follows.

@@ -1,5 +1,4 @@
-//! Admits request bodies by their bytes, and streams by their number, so that together they fit in
-//! memory.
+//! Admits request bodies and answers by their bytes, and streams by their number, so that together they fit in memory.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +7,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
 use crate::error::{Error, Result};
+use crate::memory::Account;
 
 /// Bodies this small are not counted, so that ordinary queries never wait.
 pub const FREE: usize = 32 << 10;
@@ -16,26 +16,33 @@ const UNIT: usize = 1 << 10;
 const STREAM_BYTES: usize = 4 << 20;
 const FEWEST_STREAMS: usize = 16;
 const MOST_WAITING: usize = 512;
+/// How often an answer may find its room too small, and wait for more.
+const ANSWER_WAITS: usize = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 /// Queries have a budget of their own, which a flood of uploads cannot use up.
 pub struct Budgets {
     pub(super) uploads: BodyBudget,
     pub(super) queries: BodyBudget,
+    pub(super) answers: BodyBudget,
     streams: Arc<Semaphore>,
     waiting_streams: Semaphore,
 }
 
 impl Budgets {
-    /// `memory` is what the process may use in all, and `max_body` the limit on one file or JSON
-    /// value.
-    pub fn new(memory: usize, max_body: usize) -> Self {
+    /// `max_body` is the limit on one file or JSON value.
+    pub fn new(memory: Account, max_body: usize) -> Self {
         Self {
-            uploads: BodyBudget::new(memory / 8, max_body),
-            queries: BodyBudget::new(memory / 12, max_body),
-            streams: Arc::new(Semaphore::new(FEWEST_STREAMS.max(memory / 8 / STREAM_BYTES))),
+            uploads: BodyBudget::new(memory.uploads(), max_body),
+            queries: BodyBudget::new(memory.queries(), max_body),
+            answers: BodyBudget::new(memory.answers(), usize::MAX),
+            streams: Arc::new(Semaphore::new(FEWEST_STREAMS.max(memory.streams() / STREAM_BYTES))),
             waiting_streams: Semaphore::new(MOST_WAITING),
         }
+    }
+
+    pub(super) fn answer_room(&self) -> AnswerRoom {
+        AnswerRoom { reservation: self.answers.reservation(), waits: 0 }
     }
 
     /// Room for a body or an answer of any length, of which `places` × 4 MiB may be in memory at a
@@ -144,6 +151,49 @@ impl Reservation {
     /// Hands over what is held, and starts again from nothing.
     pub fn take(&mut self) -> Self {
         std::mem::replace(self, self.budget.reservation())
+    }
+}
+
+/// Room for an answer, whose size is known only once it has been made.
+pub struct AnswerRoom {
+    reservation: Reservation,
+    waits: usize,
+}
+
+impl AnswerRoom {
+    /// Grows to cover `bytes` if there is room at once, and returns whether there was.
+    pub fn try_cover(&mut self, bytes: usize) -> Result<bool> {
+        let Reservation { budget, held, .. } = &mut self.reservation;
+        if bytes > budget.limit {
+            let limit = budget.limit >> 20;
+            let message =
+                format!("an answer's hits may take {limit} MiB of memory; ask for fewer at a time");
+            return Err(Error::too_large(message));
+        }
+        let units = held.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
+        let missing = bytes.saturating_sub(FREE).div_ceil(UNIT).saturating_sub(units);
+        if missing == 0 {
+            return Ok(true);
+        }
+        let Ok(more) = budget.units.clone().try_acquire_many_owned(missing as u32) else {
+            return Ok(false);
+        };
+        match held {
+            Some(held) => held.merge(more),
+            None => *held = Some(more),
+        }
+        Ok(true)
+    }
+
+    /// Gives up what it holds, and waits briefly for room to make the answer again.
+    pub async fn wait_for(&mut self, bytes: usize) -> Result<()> {
+        drop(self.reservation.take());
+        self.waits += 1;
+        if self.waits > ANSWER_WAITS || self.reservation.cover(bytes).await.is_err() {
+            let message = "too many large answers are waiting for their readers; try again shortly, or ask for less";
+            return Err(Error::unavailable("overloaded", message));
+        }
+        Ok(())
     }
 }
 

@@ -8,10 +8,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use crate::collection::Metadata;
 use crate::error::{Error, Result};
+use crate::metadata::{Filter, Metadata};
+use crate::space::Descriptor;
 
-/// Declares a struct with a field for each kind of descriptor, and `file`. Serde's `flatten` would
+/// Declares a struct with a field for each kind of descriptor. Serde's `flatten` would
 /// do the same, but cannot refuse unknown fields.
 macro_rules! with_descriptor {
     ($(#[$attribute:meta])* pub struct $name:ident { $($fields:tt)* }) => {
@@ -26,14 +27,13 @@ macro_rules! with_descriptor {
             set: Option<Vec<String>>,
             tree: Option<crate::space::Tree>,
             keypoints: Option<crate::space::keypoints::Keypoints>,
-            file: Option<crate::http::descriptor::Base64>,
             $($fields)*
         }
 
         impl $name {
-            /// Takes every descriptor or file that was given.
-            fn contents(&mut self) -> Vec<crate::collection::Content> {
-                use crate::{collection::Content, space::Descriptor};
+            /// Takes every descriptor that was given.
+            fn take_descriptors(&mut self) -> Vec<crate::space::Descriptor> {
+                use crate::space::Descriptor;
                 let descriptors = [
                     self.signature.take().map(Descriptor::Signature),
                     self.vector.take().map(Descriptor::Vector),
@@ -43,8 +43,7 @@ macro_rules! with_descriptor {
                     self.tree.take().map(Descriptor::Tree),
                     self.keypoints.take().map(Descriptor::Keypoints),
                 ];
-                let descriptors = descriptors.into_iter().flatten().map(|descriptor| Content::Descriptor(descriptor, None));
-                descriptors.chain(self.file.take().map(|file| Content::File(file.0))).collect()
+                descriptors.into_iter().flatten().collect()
             }
         }
     };
@@ -64,17 +63,30 @@ pub fn exactly_one<T>(mut given: Vec<T>, others: &str) -> Result<T> {
         .ok_or_else(|| Error::invalid("invalid_request", message()))
 }
 
-/// A descriptor, under the field of its kind.
+with_descriptor! {
+    /// A descriptor, under the field of its kind.
+    pub struct DescriptorFields {}
+}
+
+impl DescriptorFields {
+    pub fn into_descriptor(mut self) -> Result<Descriptor> {
+        exactly_one(self.take_descriptors(), "and nothing else")
+    }
+}
+
+/// An item's id. An integer is read as its decimal text.
 #[derive(ToSchema)]
-#[expect(dead_code, reason = "it only describes how `Descriptor` serialises")]
-pub struct DescriptorFields {
-    signature: Option<crate::space::Signature>,
-    vector: Option<Vec<f32>>,
-    series: Option<crate::space::Series>,
-    text: Option<String>,
-    set: Option<Vec<String>>,
-    tree: Option<crate::space::Tree>,
-    keypoints: Option<crate::space::keypoints::Keypoints>,
+#[schema(value_type = String)]
+pub struct Id(pub String);
+
+impl<'de> Deserialize<'de> for Id {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // As text, since an integer may be longer than any type of number.
+        let json = <&RawValue>::deserialize(deserializer)?.get();
+        let is_integer = json.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+        let id = if is_integer { Ok(json.to_owned()) } else { serde_json::from_str(json) };
+        id.map(Self).map_err(|_| serde::de::Error::custom("an id must be a string or an integer"))
+    }
 }
 
 /// The bytes of a file, in base64.
@@ -128,6 +140,11 @@ pub struct JsonObject(pub Box<RawValue>);
 impl JsonObject {
     pub fn stored(text: &str) -> Self {
         Self(RawValue::from_string(text.to_owned()).expect("stored metadata was checked"))
+    }
+
+    /// `None` for none, and for `{}`.
+    pub fn filter(sent: Option<Self>) -> Result<Option<Filter>> {
+        sent.map_or(Ok(None), |sent| Filter::parse(sent.0.get()))
     }
 
     pub fn metadata(sent: Option<Self>) -> Result<Metadata> {

@@ -56,6 +56,7 @@ impl IntoResponse for Error {
             Kind::NotFound => (StatusCode::NOT_FOUND, None),
             Kind::MethodNotAllowed => (StatusCode::METHOD_NOT_ALLOWED, None),
             Kind::Timeout => (StatusCode::REQUEST_TIMEOUT, Some((header::CONNECTION, "close"))),
+            Kind::Deadline => (StatusCode::GATEWAY_TIMEOUT, None),
             Kind::Conflict => (StatusCode::CONFLICT, None),
             Kind::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, None),
             Kind::Unsupported => (StatusCode::UNSUPPORTED_MEDIA_TYPE, None),

@@ -3,6 +3,7 @@
 mod access;
 mod body;
 mod budget;
+mod caller;
 mod chunks;
 mod descriptor;
 mod error;
@@ -11,31 +12,46 @@ mod observe;
 mod openapi;
 mod params;
 mod progress;
+mod reply;
 mod routes;
 mod server;
 mod split;
+mod token;
 
 use std::sync::Arc;
 
 use axum::Router;
+use axum::extract::Request;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::IntoResponse;
+use serde::de::DeserializeOwned;
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 pub use self::access::Access;
 pub use self::budget::Budgets;
+use self::budget::Reservation;
 pub use self::observe::record_metrics;
 pub use self::server::serve;
 pub use self::split::Splitter;
 use crate::collection::Catalog;
-use crate::error::Error;
+use crate::error::{Error, Result};
 
 pub struct App {
     pub catalog: Arc<Catalog>,
     pub access: Access,
     pub budgets: Budgets,
+}
+
+impl App {
+    /// The JSON body of a call that writes.
+    async fn upload_json<T: DeserializeOwned + Send + 'static>(
+        &self,
+        request: Request,
+    ) -> Result<(T, Reservation)> {
+        body::json(request, &self.budgets.uploads, &self.catalog.services.pools.extract).await
+    }
 }
 
 type State = axum::extract::State<Arc<App>>;
@@ -54,7 +70,7 @@ pub fn router(app: App, pages: Router<Arc<App>>) -> Router {
         }))
         .layer(from_fn_with_state(app.clone(), access::check_key));
     routes
-        .merge(viewer.config(Config::default().validator_url("none")))
+        .merge(viewer.config(Config::from("../openapi.json").validator_url("none")))
         .merge(pages)
         .method_not_allowed_fallback(error::wrong_method)
         .fallback(error::no_route)

@@ -12,11 +12,11 @@ use super::error::ErrorBody;
     security((), ("key" = [])),
     components(schemas(ErrorBody)),
     tags(
-        (name = "collections", description = "A collection holds items under one extractor and one distance."),
+        (name = "collections", description = "A collection holds items with one or more descriptors."),
         (name = "items", description = "A write is durable before it is answered, and every later search sees it."),
         (name = "search", description = "Hits are exactly what comparing with every item would give."),
         (name = "transfer", description = "Whole collections, out and in."),
-        (name = "server", description = "Probes and metrics."),
+        (name = "server", description = "Probes, metrics, models and tokens."),
     )
 )]
 struct Outline;
@@ -36,7 +36,7 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
         }
     }
     let failure = ResponseBuilder::new()
-        .description("A failure: 400, 401, 403, 404, 405, 408, 409, 413, 415, 503 with `Retry-After`, or 507")
+        .description("A failure: 400, 401, 403, 404, 405, 408, 409, 413, 415, 503 with `Retry-After`, 504, or 507")
         .content("application/json", Content::new(Some(Ref::from_schema_name("Error"))))
         .build();
     for path in document.paths.paths.values_mut() {

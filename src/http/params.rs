@@ -2,8 +2,8 @@
 
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
 use utoipa::IntoParams;
 
 use crate::collection::check_id;
@@ -22,14 +22,9 @@ pub struct ItemPath {
     #[param(pattern = "^[a-zA-Z0-9_-]{1,64}$", example = "photos")]
     pub collection: String,
     /// 1 to 512 bytes of UTF-8, percent-encoded.
-    #[serde(default = "shadowed_id")]
+    #[serde(default)]
     #[param(required = true, example = "cat")]
     pub id: String,
-}
-
-/// The route `items/delete` has no parameter, but also serves the item of that name.
-fn shadowed_id() -> String {
-    "delete".into()
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for CollectionPath {
@@ -44,7 +39,13 @@ impl<S: Send + Sync> FromRequestParts<S> for ItemPath {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        path(parts).await.and_then(|path: Self| check_id(&path.id).map(|()| path))
+        let mut path: Self = path(parts).await?;
+        // Routes such as `items/delete` have no parameter, but also serve the item of that name.
+        if path.id.is_empty() {
+            path.id = parts.uri.path().rsplit('/').next().unwrap_or_default().into();
+        }
+        check_id(&path.id)?;
+        Ok(path)
     }
 }
 
@@ -68,6 +69,16 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         parse(parts.uri.query().unwrap_or_default(), &[]).map(Self)
     }
+}
+
+/// Takes `2.0` as 2.
+pub fn whole_number<'de, D: Deserializer<'de>, T: std::str::FromStr<Err: std::fmt::Display>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    let text = String::deserialize(from)?;
+    let whole =
+        text.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
+    whole.map_or(&*text, |(whole, _)| whole).parse().map(Some).map_err(D::Error::custom)
 }
 
 /// Reads a query string, together with the text parts of a form.

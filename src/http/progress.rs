@@ -3,7 +3,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use std::time::Duration;
 
 use axum::Json;
@@ -14,40 +14,20 @@ use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
+
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::error::ErrorBody;
+use super::reply::to_json;
+use crate::cancel::Progress;
 use crate::error::{Error, Result};
 
 pub const NDJSON: &str = "application/x-ndjson";
 const EVERY: Duration = Duration::from_millis(500);
 
-#[derive(Default)]
-pub struct Reporter {
-    done: AtomicUsize,
-    /// 0 while unknown.
-    total: AtomicUsize,
-    left: CancellationToken,
-}
-
-impl Reporter {
-    /// Fails once the client has left.
-    pub fn report(&self, done: usize, total: usize) -> Result<()> {
-        self.done.store(done, Relaxed);
-        self.total.store(total, Relaxed);
-        if self.left.is_cancelled() {
-            Err(Error::unavailable("cancelled", "the client left"))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn line(&self) -> Vec<u8> {
-        let total = Some(self.total.load(Relaxed)).filter(|&total| total > 0);
-        line(&json!({"progress": {"done": self.done.load(Relaxed), "total": total}}))
-    }
+fn progress_line(progress: &Progress) -> Vec<u8> {
+    line(&json!({"progress": {"done": progress.done(), "total": progress.total()}}))
 }
 
 pub fn is_wanted(headers: &HeaderMap) -> bool {
@@ -62,10 +42,10 @@ pub async fn long_call<
     F: Future<Output = Result<T>> + Send + 'static,
 >(
     streamed: bool,
-    work: impl FnOnce(Arc<Reporter>) -> F,
+    work: impl FnOnce(Arc<Progress>) -> F,
 ) -> Result<Response> {
-    let reporter = Arc::new(Reporter::default());
-    let (leave, work) = (reporter.left.clone().drop_guard(), work(reporter.clone()));
+    let progress = Arc::new(Progress::default());
+    let (leave, work) = (progress.cancel.on_drop(), work(progress.clone()));
     if !streamed {
         return Ok(Json(work.await?).into_response());
     }
@@ -76,15 +56,15 @@ pub async fn long_call<
     };
     // An early failure still gets its own status.
     let body = match timeout(EVERY, &mut task).await {
-        Ok(result) => Body::from([reporter.line(), line(&joined(result)?)].concat()),
+        Ok(result) => Body::from([progress_line(&progress), line(&joined(result)?)].concat()),
         Err(_) => {
-            let first = stream::iter([reporter.line()]);
-            let rest = stream::unfold(Some((task, reporter, leave)), move |state| async move {
-                let (mut task, reporter, leave) = state?;
+            let first = stream::iter([progress_line(&progress)]);
+            let rest = stream::unfold(Some((task, progress, leave)), move |state| async move {
+                let (mut task, progress, leave) = state?;
                 Some(match timeout(EVERY, &mut task).await.map(joined) {
                     Ok(Ok(answer)) => (line(&answer), None),
                     Ok(Err(error)) => (line(&ErrorBody::from(error)), None),
-                    Err(_) => (reporter.line(), Some((task, reporter, leave))),
+                    Err(_) => (progress_line(&progress), Some((task, progress, leave))),
                 })
             });
             Body::from_stream(first.chain(rest).map(Ok::<_, Infallible>))
@@ -95,7 +75,7 @@ pub async fn long_call<
 }
 
 pub fn line(value: &impl Serialize) -> Vec<u8> {
-    let mut line = serde_json::to_vec(value).expect("answers are JSON");
+    let mut line = to_json(value);
     line.push(b'\n');
     line
 }

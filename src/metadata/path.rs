@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::json::{Json, Type};
 use crate::error::{Error, Result};
 
@@ -10,7 +12,7 @@ use crate::error::{Error, Result};
 pub const ID: &str = "$id";
 
 /// A field, with dots between the names of nested objects.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Path(Arc<[Box<str>]>);
 
 impl Path {

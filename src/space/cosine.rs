@@ -75,6 +75,11 @@ impl Space for Cosine {
     fn metric(&self, distance: f64) -> f64 {
         (2.0 * distance).sqrt()
     }
+
+    fn bounds_from_metric(&self, bounds: &mut [f32]) {
+        const JUST_UNDER_HALF: f32 = 0.5 - 1e-6;
+        bounds.iter_mut().for_each(|bound| *bound *= *bound * JUST_UNDER_HALF);
+    }
 }
 
 impl Hilbert for Cosine {

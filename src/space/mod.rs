@@ -80,6 +80,9 @@ pub trait Space: Send + Sync {
     fn farthest_hit(&self) -> f64 {
         f64::INFINITY
     }
+
+    /// Turns lower bounds on that metric into lower bounds on reported distances.
+    fn bounds_from_metric(&self, _bounds: &mut [f32]) {}
 }
 
 impl dyn Space + '_ {

@@ -6,11 +6,13 @@ use std::io::{Read, Write};
 use bytes::Bytes;
 use crc32fast::Hasher;
 
-use super::{Item, Record};
+use super::item::{Descriptors, Encoded, Item, Preview, Record};
 use crate::error::{Error, Result};
 
 const MAGIC: &[u8; 8] = b"LOOKALIK";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+/// Its records have one descriptor, and neither provenance nor detail.
+const FORMAT_1: u32 = 1;
 
 const SETTINGS: u8 = b'S';
 const RECORDS: u8 = b'R';
@@ -44,15 +46,18 @@ impl<W: Write> ArchiveWriter<W> {
 
     /// Ids must ascend in byte order, across calls too.
     pub fn write(&mut self, records: &[Record]) -> Result<()> {
-        for Record { item, thumbnail } in records {
+        for Record { item, preview } in records {
             if item.id <= self.last_id {
                 return Err(Error::internal("a snapshot's records must be written in order of id"));
             }
             self.last_id.clone_from(&item.id);
-            self.chunk.push(u8::from(thumbnail.is_some()));
+            self.chunk.push(u8::from(preview.is_some()));
+            let Encoded { layout, words } = item.descriptors.encode();
+            let Item { id, metadata, provenance, .. } = item;
             let fields =
-                [item.id.as_bytes(), bytemuck::cast_slice(&item.words), item.metadata.as_bytes()];
-            for field in fields.into_iter().chain(thumbnail.as_deref()) {
+                [id.as_bytes(), &words, metadata.as_bytes(), &layout, provenance.as_bytes()];
+            let pixels = preview.iter().flat_map(|preview| [&*preview.thumbnail, &*preview.detail]);
+            for field in fields.into_iter().chain(pixels) {
                 self.chunk.extend_from_slice(&(field.len() as u32).to_le_bytes());
                 self.chunk.extend_from_slice(field);
             }
@@ -99,6 +104,7 @@ impl<W: Write> ArchiveWriter<W> {
 /// Reads untrusted bytes. Nothing is known to be complete until `next_chunk` returns `None`.
 pub struct ArchiveReader<R: Read> {
     source: R,
+    format: u32,
     checksum: Hasher,
     settings: String,
     count: u64,
@@ -110,7 +116,8 @@ pub struct ArchiveReader<R: Read> {
 impl<R: Read> ArchiveReader<R> {
     pub fn new(source: R) -> Result<Self> {
         let (checksum, settings, last_id) = Default::default();
-        let mut reader = Self { source, checksum, settings, count: 0, last_id, outcome: None };
+        let mut reader =
+            Self { source, format: 0, checksum, settings, count: 0, last_id, outcome: None };
         if reader.summed(MAGIC.len())? != MAGIC {
             return Err(damaged("it does not begin as a lookalike snapshot does"));
         }
@@ -122,8 +129,9 @@ impl<R: Read> ArchiveReader<R> {
             );
             return Err(Error::invalid("newer_format", message));
         }
+        reader.format = format;
         match reader.frame()? {
-            (SETTINGS, payload) if format == FORMAT => reader.settings = text(&payload)?,
+            (SETTINGS, payload) if format >= FORMAT_1 => reader.settings = text(&payload)?,
             _ => return Err(damaged("its settings are missing")),
         }
         Ok(reader)
@@ -162,25 +170,44 @@ impl<R: Read> ArchiveReader<R> {
 
     fn records(&mut self, mut rest: &[u8]) -> Result<Vec<Record>> {
         let mut records = Vec::new();
-        while let Some(&flag) = rest.split_off_first() {
-            let (id, words, metadata) =
-                (text(field(&mut rest)?)?, field(&mut rest)?, text(field(&mut rest)?)?);
-            if flag > 1 || words.len() % 4 != 0 || records.len() == MAX_CHUNK_RECORDS {
+        while !rest.is_empty() {
+            let record = self.record(&mut rest)?;
+            if records.len() == MAX_CHUNK_RECORDS {
                 return Err(malformed());
             }
-            if id <= self.last_id {
+            if record.item.id <= self.last_id {
                 return Err(damaged("its ids are repeated or out of order"));
             }
-            self.last_id.clone_from(&id);
-            let has_thumbnail = flag == 1;
-            let thumbnail =
-                has_thumbnail.then(|| field(&mut rest).map(Bytes::copy_from_slice)).transpose()?;
-            let item =
-                Item { id, words: bytemuck::pod_collect_to_vec(words), metadata, has_thumbnail };
-            records.push(Record { item, thumbnail });
+            self.last_id.clone_from(&record.item.id);
+            records.push(record);
         }
         self.count += records.len() as u64;
         Ok(records)
+    }
+
+    fn record(&self, rest: &mut &[u8]) -> Result<Record> {
+        let has_thumbnail = match rest.split_off_first() {
+            Some(&flag @ (0 | 1)) => flag == 1,
+            _ => return Err(malformed()),
+        };
+        let id = text(field(rest)?)?;
+        let words = field(rest)?;
+        let metadata = text(field(rest)?)?;
+        let descriptors =
+            Descriptors::decode(self.later_field(rest)?, words).ok_or_else(malformed)?;
+        let provenance = text(self.later_field(rest)?)?;
+        let mut preview = None;
+        if has_thumbnail {
+            let thumbnail = Bytes::copy_from_slice(field(rest)?);
+            let detail = Bytes::copy_from_slice(self.later_field(rest)?);
+            preview = Some(Preview { thumbnail, detail });
+        }
+        Ok(Record { item: Item { id, descriptors, metadata, provenance, has_thumbnail }, preview })
+    }
+
+    /// A field that format 1 lacks, and that is empty there.
+    fn later_field<'a>(&self, rest: &mut &'a [u8]) -> Result<&'a [u8]> {
+        if self.format == FORMAT_1 { Ok(&[]) } else { field(rest) }
     }
 
     fn frame(&mut self) -> Result<(u8, Vec<u8>)> {

@@ -6,6 +6,7 @@ use sqlx::query::Query;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{Decode, Encode, Postgres, Row as _, Sqlite, Type};
 
+use super::news::Changed;
 use crate::error::{Error, Kind, Result};
 
 /// The connection is lost, or cannot be made.
@@ -34,12 +35,12 @@ pub trait Backend: Send + Sync {
     /// Begins a write that excludes all others on the same topic.
     fn begin_exclusive(&self, topic: &str) -> String;
 
-    /// Commits, and tells the other processes.
-    fn commit_and_announce(&self) -> String;
+    /// Commits, and tells the other processes that a collection has changed.
+    fn commit_and_announce(&self, name: &str) -> String;
 
     async fn connect(&self) -> Result<Box<dyn Connection>>;
 
-    async fn changed(&self);
+    async fn changed(&self) -> Changed;
 
     fn close(&self) {}
 }

@@ -1,5 +1,6 @@
 //! The [`Store`] over either back end, and the naming of collections.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -13,7 +14,7 @@ use super::pool::{ConnectionPool, Lease};
 use super::read::{self, HEAD};
 use super::tidy::Tidy;
 use super::write::{self, fresh_token, patiently, unix_seconds};
-use super::{Head, Position, Record, Store, Transaction, Update};
+use super::{Changed, Head, Position, Preview, Record, Store, Transaction, Update};
 use crate::error::{Error, Kind, Result};
 
 const UNNAME: &str =
@@ -48,18 +49,19 @@ fn select_named() -> String {
     format!("SELECT {HEAD} FROM collections WHERE name = $1")
 }
 
-async fn insert_staged(lease: &mut Lease, settings: &str) -> Result<Head> {
+async fn insert_staged(lease: &mut Lease, definition: &str) -> Result<Head> {
     let (uuid, token) = (Uuid::new_v4(), fresh_token());
     let sql =
-        "INSERT INTO collections (uuid, state, version, token, touched, had_thumbnails, settings)
+        "INSERT INTO collections (uuid, state, version, token, touched, had_thumbnails, definition)
         VALUES ($1, 'staged', 0, $2, $3, 0, $4)";
     lease
-        .run(sql, &[Text(&uuid.to_string()), Int(token), Int(unix_seconds()), Text(settings)])
+        .run(sql, &[Text(&uuid.to_string()), Int(token), Int(unix_seconds()), Text(definition)])
         .await?;
     Ok(Head {
         name: String::new(),
         uuid,
-        settings: settings.to_owned(),
+        definition: definition.to_owned(),
+        counts: String::new(),
         position: Position { version: 0, token },
     })
 }
@@ -70,7 +72,7 @@ async fn name_staged(lease: &mut Lease, uuid: Uuid, name: &str) -> Result<()> {
         let message = "the restore was given up before it finished; send it again";
         return Err(Error::new(Kind::Conflict, "restore_abandoned", message));
     }
-    lease.announce().await
+    lease.announce(name).await
 }
 
 #[async_trait]
@@ -79,8 +81,8 @@ impl Store for Database {
         self.backend.dialect().shared
     }
 
-    async fn changed(&self) {
-        self.backend.changed().await;
+    async fn changed(&self) -> Changed {
+        self.backend.changed().await
     }
 
     async fn heads(&self) -> Result<Vec<Head>> {
@@ -92,13 +94,13 @@ impl Store for Database {
         self.reads.read(&select_named(), &[Text(name)]).await?.first().map(read::head).transpose()
     }
 
-    async fn create(&self, name: &str, settings: &str) -> Result<(Head, bool)> {
+    async fn create(&self, name: &str, definition: &str) -> Result<(Head, bool)> {
         patiently(|| async {
             let mut lease = self.begin_naming(name).await?;
             if let Some(row) = lease.run(&select_named(), &[Text(name)]).await?.first() {
                 return Ok((read::head(row)?, false));
             }
-            let head = insert_staged(&mut lease, settings).await?;
+            let head = insert_staged(&mut lease, definition).await?;
             name_staged(&mut lease, head.uuid, name).await?;
             Ok((Head { name: name.to_owned(), ..head }, true))
         })
@@ -109,7 +111,7 @@ impl Store for Database {
         patiently(|| async {
             let mut lease = self.begin_naming(name).await?;
             let existed = !lease.run(UNNAME, &[Text(name)]).await?.is_empty();
-            lease.announce().await?;
+            lease.announce(name).await?;
             Ok(existed)
         })
         .await
@@ -127,6 +129,10 @@ impl Store for Database {
         read::thumbnail(&self.reads, uuid, id).await
     }
 
+    async fn previews(&self, uuid: Uuid, ids: &[&str]) -> Result<HashMap<String, Preview>> {
+        read::previews(&self.reads, uuid, ids).await
+    }
+
     async fn dump(
         &self,
         uuid: Uuid,
@@ -138,9 +144,9 @@ impl Store for Database {
         read::records_after(&self.reads, uuid, after).await
     }
 
-    async fn stage(&self, settings: &str) -> Result<Uuid> {
+    async fn stage(&self, definition: &str) -> Result<Uuid> {
         let (mut lease, _) = self.writes.begin(self.backend.dialect().begin_write).await?;
-        let head = insert_staged(&mut lease, settings).await?;
+        let head = insert_staged(&mut lease, definition).await?;
         lease.finish("COMMIT").await?;
         Ok(head.uuid)
     }

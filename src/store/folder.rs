@@ -35,6 +35,8 @@ pub struct Folder {
 pub struct Blob {
     pub name: Arc<str>,
     pub bytes: Bytes,
+    /// Whether the bytes are those of a file, which the kernel can evict.
+    pub is_mapped: bool,
     written: AtomicBool,
     synced: AtomicBool,
 }
@@ -58,6 +60,7 @@ impl Folder {
         Ok(Blob {
             name,
             bytes: map(&file)?.slice(..len),
+            is_mapped: true,
             written: true.into(),
             synced: false.into(),
         })
@@ -67,7 +70,13 @@ impl Folder {
         let mut bytes = vec![];
         fill(&mut bytes)?;
         let name = self.claim(&format!("{}.{extension}", uuid::Uuid::new_v4().simple()));
-        Ok(Blob { name, bytes: aligned_copy(&bytes), written: false.into(), synced: false.into() })
+        Ok(Blob {
+            name,
+            bytes: aligned_copy(&bytes),
+            is_mapped: false,
+            written: false.into(),
+            synced: false.into(),
+        })
     }
 
     /// Maps a file that the manifest names, after checking all of it.
@@ -79,6 +88,7 @@ impl Folder {
         Ok(Blob {
             name: self.claim(name),
             bytes: bytes.slice(..len),
+            is_mapped: true,
             written: true.into(),
             synced: true.into(),
         })

@@ -7,6 +7,8 @@ pub mod archive;
 mod backend;
 mod database;
 pub mod folder;
+mod item;
+mod news;
 mod page;
 mod pool;
 mod postgres;
@@ -15,6 +17,7 @@ mod sqlite;
 mod tidy;
 mod write;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -23,6 +26,8 @@ use futures_util::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+pub use self::item::{DescriptorId, Descriptors, FIRST_DESCRIPTOR, Item, Preview, Record};
+pub use self::news::Changed;
 pub use self::postgres::open_postgres;
 pub use self::sqlite::open_sqlite;
 use crate::error::Result;
@@ -43,35 +48,21 @@ pub struct Head {
     /// Differs between a dropped or restored collection and its namesake.
     pub uuid: Uuid,
     /// JSON text, opaque to the store.
-    pub settings: String,
+    pub definition: String,
+    /// What the newest commit said of its size, opaque too. It may be empty.
+    pub counts: String,
     pub position: Position,
-}
-
-/// An item as it is searched.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Item {
-    pub id: String,
-    pub words: Vec<u32>,
-    /// The text of a JSON object.
-    pub metadata: String,
-    pub has_thumbnail: bool,
-}
-
-/// An item with its thumbnail, which is present exactly when `item.has_thumbnail`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Record {
-    pub item: Item,
-    pub thumbnail: Option<Bytes>,
 }
 
 /// What one commit changes. An id appears at most once among the three lists.
 #[derive(Debug, Default)]
 pub struct Changes {
     pub put: Vec<Record>,
-    /// Existing items with new metadata. Their words and thumbnails stay.
+    /// Existing items with new metadata or provenance. Their descriptors and previews stay.
     pub edited: Vec<Item>,
     pub removed: Vec<String>,
-    pub settings: Option<String>,
+    pub definition: Option<String>,
+    pub counts: String,
 }
 
 /// One step of catching up. The steps of one call come from one consistent view, in the order of
@@ -92,9 +83,8 @@ pub trait Store: Send + Sync {
     /// Whether other processes may write to this database too.
     fn is_shared(&self) -> bool;
 
-    /// Resolves when another process may have committed. It is only a hint, so callers poll as
-    /// well.
-    async fn changed(&self);
+    /// Resolves when another process has announced commits, or may have.
+    async fn changed(&self) -> Changed;
 
     /// Every collection, in byte order of name.
     async fn heads(&self) -> Result<Vec<Head>>;
@@ -103,7 +93,7 @@ pub trait Store: Send + Sync {
 
     /// Creates an empty collection unless the name is taken. Returns the head, and whether it is
     /// new.
-    async fn create(&self, name: &str, settings: &str) -> Result<(Head, bool)>;
+    async fn create(&self, name: &str, definition: &str) -> Result<(Head, bool)>;
 
     /// Returns whether there was such a collection.
     async fn drop_collection(&self, name: &str) -> Result<bool>;
@@ -117,6 +107,9 @@ pub trait Store: Send + Sync {
     fn updates(&self, uuid: Uuid, since: Option<Position>) -> BoxStream<'static, Result<Update>>;
 
     async fn thumbnail(&self, uuid: Uuid, id: &str) -> Result<Option<Bytes>>;
+
+    /// The previews that these items have, by id. All of them are held at once.
+    async fn previews(&self, uuid: Uuid, ids: &[&str]) -> Result<HashMap<String, Preview>>;
 
     /// The head and every record in byte order of id, in bounded chunks from one consistent view.
     /// Read it promptly.
@@ -132,7 +125,7 @@ pub trait Store: Send + Sync {
 
     /// Creates a collection with no name, which takes commits but is not listed. `tidy` removes
     /// abandoned ones.
-    async fn stage(&self, settings: &str) -> Result<Uuid>;
+    async fn stage(&self, definition: &str) -> Result<Uuid>;
 
     /// Gives a staged collection its name, replacing any namesake at once. Returns whether the name
     /// was free.

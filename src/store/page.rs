@@ -8,7 +8,8 @@ const ROWS: usize = 2000;
 /// A page ends with the row that reaches this.
 const BYTES: i64 = 4 << 20;
 
-pub const ITEM_SIZE: &str = "octet_length(words) + octet_length(metadata)";
+pub const ITEM_SIZE: &str =
+    "octet_length(words) + octet_length(metadata) + octet_length(provenance)";
 
 pub struct Page<'a> {
     /// A table and its `WHERE` clause.

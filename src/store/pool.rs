@@ -145,8 +145,8 @@ impl Lease {
     }
 
     /// Commits a change that other processes should hear of.
-    pub async fn announce(&mut self) -> Result<()> {
-        let sql = self.backend().commit_and_announce();
+    pub async fn announce(&mut self, name: &str) -> Result<()> {
+        let sql = self.backend().commit_and_announce(name);
         self.finish(&sql).await
     }
 

@@ -11,7 +11,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use sqlx::postgres::{PgConnectOptions, PgConnection, PgListener, PgPoolOptions};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection as _};
-use tokio::sync::{Notify, OnceCell};
+use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
@@ -22,10 +22,14 @@ use super::backend::{
     BUSY, Backend, Connection, Dialect, Row, SILENT, UNREACHABLE, Value, bind, pending_migrations,
 };
 use super::database::Database;
+use super::news::{Changed, News};
 use super::write::patiently;
 use crate::error::{Error, Kind, Result};
 
-const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/postgres/0001_initial.sql")];
+const MIGRATIONS: [&str; 2] = [
+    include_str!("../../migrations/postgres/0001_initial.sql"),
+    include_str!("../../migrations/postgres/0002_descriptors.sql"),
+];
 
 const DIALECT: Dialect = Dialect {
     shared: true,
@@ -62,7 +66,7 @@ pub async fn open_postgres(url: &str) -> Result<Arc<dyn Store>> {
         None => None,
     };
     let options = tunnel.as_ref().map_or(address.options, |tunnel| tunnel.options.clone());
-    let (origin, changes) = (Uuid::new_v4().to_string(), Arc::new(Notify::new()));
+    let (origin, changes) = (Uuid::new_v4().to_string(), Arc::new(News::default()));
     let listener = AbortOnDropHandle::new(tokio::spawn(listen(
         options.clone(),
         origin.clone(),
@@ -106,12 +110,7 @@ async fn migrate(server: &Server, session: &mut Session) -> Result<()> {
     session.run("COMMIT", &[]).await.map(drop)
 }
 
-async fn listen(options: PgConnectOptions, origin: String, changes: Arc<Notify>) {
-    let wake = || {
-        changes.notify_waiters();
-        // For a caller that is busy just now.
-        changes.notify_one();
-    };
+async fn listen(options: PgConnectOptions, origin: String, changes: Arc<News>) {
     loop {
         let session = async {
             let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(options.clone());
@@ -119,15 +118,18 @@ async fn listen(options: PgConnectOptions, origin: String, changes: Arc<Notify>)
             listener.eager_reconnect(false);
             within(DEADLINE, listener.listen(CHANNEL)).await?;
             // Anything may have happened while nobody was listening.
-            wake();
+            changes.add_unknown();
             loop {
                 match timeout(DEADLINE, listener.try_recv())
                     .await
                     .map(|received| received.map_err(translate))
                 {
                     Ok(received) => match received? {
-                        Some(notification) if notification.payload() == origin => {}
-                        Some(_) => wake(),
+                        Some(notification) => match notification.payload().split_once(' ') {
+                            Some((sender, _)) if sender == origin => {}
+                            Some((_, name)) => changes.add(name),
+                            None => changes.add_unknown(),
+                        },
                         None => return Ok::<_, Error>(()),
                     },
                     // Only a question tells a quiet connection from a dead one.
@@ -148,7 +150,7 @@ struct Server {
     options: PgConnectOptions,
     /// Marks this process's own notifications.
     origin: String,
-    changes: Arc<Notify>,
+    changes: Arc<News>,
     listener: AbortOnDropHandle<()>,
     migrated: OnceCell<()>,
     _tunnel: Option<Tunnel>,
@@ -165,8 +167,8 @@ impl Backend for Server {
         format!("{}; SELECT pg_advisory_xact_lock({ours}, {topic})", DIALECT.begin_write)
     }
 
-    fn commit_and_announce(&self) -> String {
-        format!("NOTIFY {CHANNEL}, '{}'; COMMIT", self.origin)
+    fn commit_and_announce(&self, name: &str) -> String {
+        format!("NOTIFY {CHANNEL}, '{} {}'; COMMIT", self.origin, name.replace('\'', "''"))
     }
 
     async fn connect(&self) -> Result<Box<dyn Connection>> {
@@ -184,8 +186,8 @@ impl Backend for Server {
         Ok(Box::new(session))
     }
 
-    async fn changed(&self) {
-        self.changes.notified().await;
+    async fn changed(&self) -> Changed {
+        self.changes.take().await
     }
 
     fn close(&self) {

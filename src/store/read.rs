@@ -1,35 +1,50 @@
 //! Heads, the log and whole records, as rows.
 
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
+use itertools::Itertools;
 use uuid::Uuid;
 
 use super::backend::Row;
 use super::backend::Value::{Int, Text};
 use super::page::{self, ITEM_SIZE, Page};
 use super::pool::{ConnectionPool, Lease};
-use super::{Head, Item, Position, Record, Update};
+use super::{Descriptors, Head, Item, Position, Preview, Record, Update};
 use crate::error::{Error, Kind, Result};
 
 /// What [`head`] reads. Further columns start at [`AFTER_HEAD`].
-pub const HEAD: &str = "coalesce(name, ''), uuid, settings, version, token";
-pub const AFTER_HEAD: usize = 5;
+pub const HEAD: &str = "coalesce(name, ''), uuid, definition, version, token, counts";
+pub const AFTER_HEAD: usize = 6;
 /// The slot of the collection whose uuid is `$1`.
 const SLOT: &str = "SELECT slot FROM collections WHERE uuid = $1 AND state <> 'dropped'";
-const ITEM: &str = "id, words, metadata, thumbnail_size";
+const ITEM: &str = "id, layout, words, metadata, provenance, thumbnail_size";
+const AFTER_ITEM: usize = 6;
+/// Every statement that reads previews names this many ids, so that it is prepared only once.
+const IDS_A_STATEMENT: usize = 32;
 
 static REMOVALS: LazyLock<String> =
     LazyLock::new(|| log_page("removals", "octet_length(id)", "id"));
 static ITEMS: LazyLock<String> = LazyLock::new(|| log_page("items", ITEM_SIZE, ITEM));
 static RECORDS: LazyLock<String> = LazyLock::new(|| {
     let source = &format!("items WHERE collection = ({SLOT}) AND id > $2");
-    Page { source, order: "id", size: &format!("{ITEM_SIZE} + thumbnail_size") }.select(&format!(
-        "{ITEM}, CASE WHEN thumbnail_size >= 0 THEN
-            (SELECT bytes FROM thumbnails WHERE collection = items.collection AND id = items.id) END"
-    ))
+    let of_preview = |column| {
+        format!(
+            "CASE WHEN thumbnail_size >= 0 THEN (SELECT {column} FROM thumbnails
+            WHERE collection = items.collection AND id = items.id) END"
+        )
+    };
+    let page = Page { source, order: "id", size: &format!("{ITEM_SIZE} + thumbnail_size") };
+    page.select(&format!("{ITEM}, {}, {}", of_preview("bytes"), of_preview("detail")))
+});
+static PREVIEWS: LazyLock<String> = LazyLock::new(|| {
+    let ids = (0..IDS_A_STATEMENT).map(|number| format!("${}", number + 2)).join(", ");
+    format!(
+        "SELECT id, bytes, detail FROM thumbnails WHERE collection = ({SLOT}) AND id IN ({ids})"
+    )
 });
 
 /// Rows of size, version, ordinal and then `columns`.
@@ -53,24 +68,31 @@ pub fn head(row: &Row) -> Result<Head> {
     let uuid = Uuid::parse_str(row.get(1)?)
         .map_err(|_| Error::internal("the database holds a damaged uuid"))?;
     let position = Position { version: row.get(3)?, token: row.get(4)? };
-    Ok(Head { name: row.get(0)?, uuid, settings: row.get(2)?, position })
+    Ok(Head { name: row.get(0)?, uuid, definition: row.get(2)?, counts: row.get(5)?, position })
 }
 
 fn item(row: &Row, first: usize) -> Result<Item> {
+    let descriptors = Descriptors::decode(row.get(first + 1)?, row.get(first + 2)?);
+    let damaged = || Error::internal("the database holds damaged descriptors");
     Ok(Item {
         id: row.get(first)?,
-        words: bytemuck::pod_collect_to_vec(row.get::<&[u8]>(first + 1)?),
-        metadata: row.get(first + 2)?,
-        has_thumbnail: row.get::<i64>(first + 3)? >= 0,
+        descriptors: descriptors.ok_or_else(damaged)?,
+        metadata: row.get(first + 3)?,
+        provenance: row.get(first + 4)?,
+        has_thumbnail: row.get::<i64>(first + 5)? >= 0,
     })
+}
+
+fn preview(row: &Row, first: usize) -> Result<Preview> {
+    let bytes = |column| row.get(column).map(Bytes::copy_from_slice);
+    Ok(Preview { thumbnail: bytes(first)?, detail: bytes(first + 1)? })
 }
 
 fn records(rows: &[Row]) -> Result<Vec<Record>> {
     let record = |row: &Row| {
-        Ok(Record {
-            item: item(row, 0)?,
-            thumbnail: row.get::<Option<&[u8]>>(4)?.map(Bytes::copy_from_slice),
-        })
+        let item = item(row, 0)?;
+        let preview = item.has_thumbnail.then(|| preview(row, AFTER_ITEM)).transpose()?;
+        Ok(Record { item, preview })
     };
     rows.iter().map(record).collect()
 }
@@ -185,4 +207,21 @@ pub async fn thumbnail(pool: &Arc<ConnectionPool>, uuid: Uuid, id: &str) -> Resu
     let sql = format!("SELECT bytes FROM thumbnails WHERE collection = ({SLOT}) AND id = $2");
     let rows = pool.read(&sql, &[Text(&uuid.to_string()), Text(id)]).await?;
     rows.first().map(|row| row.get(0).map(Bytes::copy_from_slice)).transpose()
+}
+
+pub async fn previews(
+    pool: &Arc<ConnectionPool>,
+    uuid: Uuid,
+    ids: &[&str],
+) -> Result<HashMap<String, Preview>> {
+    let uuid = uuid.to_string();
+    let mut previews = HashMap::with_capacity(ids.len());
+    for ids in ids.chunks(IDS_A_STATEMENT) {
+        let mut values = vec![Text(&uuid)];
+        values.extend(ids.iter().cycle().take(IDS_A_STATEMENT).map(|id| Text(id)));
+        for row in pool.read(&PREVIEWS, &values).await? {
+            previews.insert(row.get(0)?, preview(&row, 1)?);
+        }
+    }
+    Ok(previews)
 }

@@ -11,9 +11,13 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection as _};
 use super::Store;
 use super::backend::{BUSY, Backend, Connection, Dialect, Row, Value, bind, pending_migrations};
 use super::database::Database;
+use super::news::Changed;
 use crate::error::{Error, Result};
 
-const MIGRATIONS: [&str; 1] = [include_str!("../../migrations/sqlite/0001_initial.sql")];
+const MIGRATIONS: [&str; 2] = [
+    include_str!("../../migrations/sqlite/0001_initial.sql"),
+    include_str!("../../migrations/sqlite/0002_descriptors.sql"),
+];
 
 const DIALECT: Dialect = Dialect {
     shared: false,
@@ -84,7 +88,7 @@ impl Backend for SqliteFile {
         DIALECT.begin_write.to_owned()
     }
 
-    fn commit_and_announce(&self) -> String {
+    fn commit_and_announce(&self, _name: &str) -> String {
         "COMMIT".to_owned()
     }
 
@@ -108,7 +112,7 @@ impl Backend for SqliteFile {
         Ok(Box::new(Session { inner, wal: wal.into(), wal_limit: 2 * WAL_BYTES }))
     }
 
-    async fn changed(&self) {
+    async fn changed(&self) -> Changed {
         std::future::pending().await
     }
 }

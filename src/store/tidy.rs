@@ -18,7 +18,7 @@ const STAGED_SECONDS: i64 = 3600;
 /// Each table of a collection's rows, with the condition, order and row size by which to delete
 /// them. Items go in the order they were written, which frees whole pages.
 const CONTENTS: [(&str, &str, &str, &str); 4] = [
-    ("thumbnails", "collection = $1", "id", "octet_length(bytes)"),
+    ("thumbnails", "collection = $1", "id", "octet_length(bytes) + octet_length(detail)"),
     ("items", "collection = $1 AND ordinal >= 0", "version, ordinal", ITEM_SIZE),
     ("positions", "collection = $1", "version", "0"),
     ("removals", "collection = $1", "version, ordinal", "0"),

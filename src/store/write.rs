@@ -11,7 +11,7 @@ use super::backend::BUSY;
 use super::backend::Value::{Blob, Int, Text};
 use super::pool::{ConnectionPool, Lease};
 use super::read::{self, AFTER_HEAD};
-use super::{Changes, Head, Position, Record, Transaction};
+use super::{Changes, Head, Item, Position, Preview, Record, Transaction};
 use crate::error::Result;
 
 /// How long a write waits for the writers of other processes.
@@ -19,15 +19,27 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
 const PUT_ITEMS: &str = "
-    INSERT INTO items (collection, version, ordinal, thumbnail_size, id, metadata, words) {rows}
-    ON CONFLICT (collection, id) DO UPDATE SET version = excluded.version, ordinal = excluded.ordinal,
-        thumbnail_size = excluded.thumbnail_size, metadata = excluded.metadata, words = excluded.words";
+    INSERT INTO items
+        (collection, version, ordinal, thumbnail_size, id, metadata, provenance, layout, words)
+    {rows} ON CONFLICT (collection, id) DO UPDATE SET
+        version = excluded.version, ordinal = excluded.ordinal,
+        thumbnail_size = excluded.thumbnail_size, metadata = excluded.metadata,
+        provenance = excluded.provenance, layout = excluded.layout, words = excluded.words";
 const PUT_THUMBNAILS: &str = "
-    INSERT INTO thumbnails (collection, id, bytes) {rows}
-    ON CONFLICT (collection, id) DO UPDATE SET bytes = excluded.bytes";
-const EDIT_ITEM: &str =
-    "UPDATE items SET version = $3, ordinal = $4, metadata = $5 WHERE collection = $1 AND id = $2";
+    INSERT INTO thumbnails (collection, id, bytes, detail) {rows}
+    ON CONFLICT (collection, id) DO UPDATE SET bytes = excluded.bytes, detail = excluded.detail";
 const LOG_REMOVALS: &str = "INSERT INTO removals (collection, version, ordinal, id) {rows}";
+
+/// Joined by the rows' addresses, which leaves the planner one look-up for each id.
+fn edit_items(address: &str) -> String {
+    format!(
+        "WITH batch (collection, id, version, ordinal, metadata, provenance) AS ({{rows}})
+        UPDATE items SET version = batch.version, ordinal = batch.ordinal,
+            metadata = batch.metadata, provenance = batch.provenance
+        FROM batch WHERE items.{address} = (SELECT {address} FROM items AS found
+            WHERE found.collection = batch.collection AND found.id = batch.id)"
+    )
+}
 
 pub fn unix_seconds() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs() as i64)
@@ -101,30 +113,34 @@ struct Write {
 impl Write {
     async fn write_items(&self, lease: &mut Lease, version: i64, changes: &Changes) -> Result<()> {
         let (slot, version) = (Int(self.slot), Int(version));
-        let put = changes.put.iter().zip(0..).map(|(Record { item, thumbnail }, ordinal)| {
-            let thumbnail_size = Int(thumbnail.as_ref().map_or(-1, |bytes| bytes.len() as i64));
-            let words = Blob(bytemuck::cast_slice(&item.words));
-            [
+        let encoded: Vec<_> =
+            changes.put.iter().map(|record| record.item.descriptors.encode()).collect();
+        let mut put = Vec::with_capacity(encoded.len());
+        for ((Record { item, preview }, encoded), ordinal) in
+            changes.put.iter().zip(&encoded).zip(0..)
+        {
+            let preview_size = preview.as_ref().map_or(-1, |preview| preview.size() as i64);
+            put.push([
                 slot,
                 version,
                 Int(ordinal),
-                thumbnail_size,
+                Int(preview_size),
                 Text(&item.id),
                 Text(&item.metadata),
-                words,
-            ]
-        });
-        let put: Vec<_> = put.collect();
+                Text(&item.provenance),
+                Blob(&encoded.layout),
+                Blob(&encoded.words),
+            ]);
+        }
         lease.run_batch(PUT_ITEMS, &put).await?;
 
+        let mut edited = Vec::with_capacity(changes.edited.len());
         for (item, ordinal) in changes.edited.iter().zip(put.len() as i64..) {
-            lease
-                .run(
-                    EDIT_ITEM,
-                    &[slot, Text(&item.id), version, Int(ordinal), Text(&item.metadata)],
-                )
-                .await?;
+            let Item { id, metadata, provenance, .. } = item;
+            edited.push([slot, Text(id), version, Int(ordinal), Text(metadata), Text(provenance)]);
         }
+        let sql = edit_items(lease.backend().dialect().row_address);
+        lease.run_batch(&sql, &edited).await?;
 
         let removed: Vec<_> = changes
             .removed
@@ -142,14 +158,15 @@ impl Write {
             let bare = changes
                 .put
                 .iter()
-                .filter(|record| record.thumbnail.is_none())
+                .filter(|record| record.preview.is_none())
                 .map(|record| &record.item.id);
             let stale = bare.chain(&changes.removed).collect();
             self.delete(lease, "thumbnails", stale).await?;
         }
         let rows: Vec<_> = (changes.put.iter())
             .filter_map(|record| {
-                Some([Int(self.slot), Text(&record.item.id), Blob(record.thumbnail.as_ref()?)])
+                let Preview { thumbnail, detail } = record.preview.as_ref()?;
+                Some([Int(self.slot), Text(&record.item.id), Blob(thumbnail), Blob(detail)])
             })
             .collect();
         lease.run_batch(PUT_THUMBNAILS, &rows).await?;
@@ -182,22 +199,19 @@ impl Transaction for Write {
         self.write_items(&mut lease, version, &changes).await?;
         let had_thumbnails =
             i64::from(self.write_thumbnails(&mut lease, &changes).await? || self.had_thumbnails);
-        if let Some(settings) = &changes.settings {
-            lease
-                .run(
-                    "UPDATE collections SET settings = $2 WHERE slot = $1",
-                    &[Int(slot), Text(settings)],
-                )
-                .await?;
+        if let Some(definition) = &changes.definition {
+            let sql = "UPDATE collections SET definition = $2 WHERE slot = $1";
+            lease.run(sql, &[Int(slot), Text(definition)]).await?;
         }
+        let counts = changes.counts.replace('\'', "''");
         let now = unix_seconds();
         let sql = format!(
             "INSERT INTO positions (collection, version, token, superseded) VALUES ({slot}, {}, {}, {now});
             UPDATE collections SET version = {version}, token = {token}, touched = {now},
-                had_thumbnails = {had_thumbnails} WHERE slot = {slot}; {}",
+                had_thumbnails = {had_thumbnails}, counts = '{counts}' WHERE slot = {slot}; {}",
             old.version,
             old.token,
-            lease.backend().commit_and_announce(),
+            lease.backend().commit_and_announce(&self.head.name),
         );
         lease.finish(&sql).await?;
         Ok(Position { version, token })

@@ -146,7 +146,8 @@ async fn a_snapshot_with_true_checksums_is_still_checked_like_any_upload() {
         for _ in 0..30 {
             let mut reader = ArchiveReader::new(&whole[..]).unwrap();
             let mut records = reader.next_chunk().unwrap().unwrap();
-            let words = &mut records[0].item.words;
+            let descriptors = &mut records[0].item.descriptors;
+            let mut words = descriptors.get(0).unwrap().to_vec();
             let (at, word) = (
                 random.usize(..words.len()),
                 random.choice([0, 1, 3, u32::MAX, 0x7f80_0000]).unwrap(),
@@ -156,6 +157,7 @@ async fn a_snapshot_with_true_checksums_is_still_checked_like_any_upload() {
             } else {
                 words.truncate(at)
             }
+            descriptors.insert(0, words);
             let mut writer = ArchiveWriter::new(vec![], reader.settings()).unwrap();
             writer.write(&records).unwrap();
             let reply =

@@ -1,9 +1,7 @@
 //! The index against the definition.
 
-use std::sync::Arc;
-
 use bytemuck::Pod;
-use lookalike::index::{Basis, Bound, Collector, Search, Table, Words};
+use lookalike::index::{Bound, Collector, Method, Search, Stage, Table, Words};
 use lookalike::memory::{Array, aligned_copy, write_array};
 use lookalike::space::{Geometry, Interval};
 
@@ -11,13 +9,15 @@ use crate::random::{Collection, collections};
 
 /// The nearest rows within a radius, by distance and then row. A row offered twice would show
 /// twice.
-struct Nearest {
+struct Nearest<'a> {
+    /// Of every row, since a space may offer only an interval.
+    distances: &'a [f64],
     wanted: usize,
     radius: f64,
     hits: Vec<(f64, usize)>,
 }
 
-impl Collector for Nearest {
+impl Collector for Nearest<'_> {
     fn wanted(&self) -> usize {
         self.wanted
     }
@@ -35,11 +35,12 @@ impl Collector for Nearest {
     }
 
     fn offer(&mut self, row: usize, distance: Interval) {
-        assert_eq!(distance.low, distance.high);
-        self.hits.insert(
-            self.hits.partition_point(|&hit| hit < (distance.low, row)),
-            (distance.low, row),
-        );
+        let exact = self.distances[row];
+        assert!(distance.low <= exact && exact <= distance.high);
+        if exact > self.radius {
+            return;
+        }
+        self.hits.insert(self.hits.partition_point(|&hit| hit < (exact, row)), (exact, row));
         self.hits.truncate(self.wanted);
     }
 }
@@ -48,6 +49,24 @@ fn array<T: Pod>(values: &[T]) -> Array<T> {
     let mut bytes = vec![];
     write_array(&mut bytes, values).unwrap();
     Array::take(&mut aligned_copy(&bytes), values.len()).unwrap()
+}
+
+/// The bounds that blends add up.
+fn check_bounds(search: &mut Search, table: &Table, name: &str) {
+    let (Some(mut staged), probe, _) = search.parts(Some(table)) else { return };
+    let rows: Vec<_> = (0..table.column().rows() as u32).collect();
+    let distances: Vec<_> =
+        rows.iter().map(|&row| probe.distance(table.column().get(row as usize))).collect();
+    let mut bounds = vec![0.0; rows.len()];
+    for stage in [None, Some(Stage::Fine), Some(Stage::Full)] {
+        match stage {
+            None => staged.coarse(&mut bounds),
+            Some(stage) => staged.tighten(stage, &rows, &mut bounds),
+        }
+        for (&bound, &distance) in bounds.iter().zip(&distances) {
+            assert!(f64::from(bound) <= distance, "{bound} > {distance} in {name}");
+        }
+    }
 }
 
 /// Checks queries from inside and outside the table, and returns the share of rows that they
@@ -63,15 +82,17 @@ fn check(collection: &Collection) -> f64 {
     let words = Words { starts: array(&starts), words: array(&collection.words[4..].concat()) };
     let hilbert = matches!(space.geometry(), Geometry::Hilbert(_));
     let bound = if hilbert { Bound::Projection } else { Bound::Triangle { pivots: 4 } };
-    let (basis, mut bytes) = (Basis::train(space, bound, &items[..64]).map(Arc::new), vec![]);
-    Table::write(space, basis.as_ref(), &words, &|_| None, &mut bytes).unwrap();
-    let table = Table::open(space, basis, items.len(), aligned_copy(&bytes)).unwrap();
+    let model = bound.train(space, &items[..64]);
+    let mut bytes = vec![];
+    Table::write(space, model.as_ref(), &words, &|_| None, &mut bytes).unwrap();
+    let table = Table::open(space, model, words, aligned_copy(&bytes)).unwrap();
 
     let (mut compared, mut offered) = (0, 0);
     for (number, (&query, every)) in all.iter().zip([1, 3, 1, 1, 2, 1, 1]).enumerate() {
         let mut probe = space.probe(query);
-        let mut ranked: Vec<_> =
-            items.iter().map(|&item| probe.distance(item)).zip(0..).step_by(every).collect();
+        check_bounds(&mut Search::new(space, query), &table, &collection.name);
+        let distances: Vec<_> = items.iter().map(|&item| probe.distance(item)).collect();
+        let mut ranked: Vec<_> = distances.iter().copied().zip(0..).step_by(every).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mask = (every > 1).then(|| table.mask(|row| row % every == 0));
         for (wanted, radius) in
@@ -80,14 +101,15 @@ fn check(collection: &Collection) -> f64 {
             let expected: Vec<_> =
                 ranked.iter().copied().take(wanted).filter(|hit| hit.0 <= radius).collect();
             let [mut indexed, mut scanned] =
-                [(); 2].map(|()| Nearest { wanted, radius, hits: vec![] });
-            let mut search = Search::new(space, query);
-            if number >= 5 {
-                search = search.stored_at(&table, number - 4);
-            }
-            search.index(&table, &words, mask.as_ref(), &mut indexed);
+                [(); 2].map(|()| Nearest { distances: &distances, wanted, radius, hits: vec![] });
+            let mut search = if number >= 5 {
+                Search::from_row(space, &table, number - 4)
+            } else {
+                Search::new(space, query)
+            };
+            search.index(&table, mask.as_ref(), &mut indexed);
             (compared, offered) = (compared + search.work.distances, offered + ranked.len());
-            search.scan(&table, &words, mask.as_ref(), &mut scanned);
+            search.scan(&table, mask.as_ref(), &mut scanned);
             assert_eq!(indexed.hits, expected, "index in {}", collection.name);
             assert_eq!(scanned.hits, expected, "scan in {}", collection.name);
         }
@@ -97,7 +119,11 @@ fn check(collection: &Collection) -> f64 {
 
 #[test]
 fn equals_the_scan_and_the_definition_in_every_space() {
-    for collection in collections(300) {
+    let sqfd = ["gaussian", "heuristic", "minus"].into_iter().flat_map(|similarity| {
+        let settings = serde_json::json!({"kind": "sqfd", "dims": 3, "similarity": similarity});
+        [0, 1, 2, 4, 5].map(|seed| crate::random::collection(&settings, seed, 300))
+    });
+    for collection in collections(300).chain(sqfd) {
         assert!(check(&collection) <= 1.0, "{}", collection.name);
     }
 }

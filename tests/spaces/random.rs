@@ -86,7 +86,7 @@ impl Draw {
         let count = self.rng.usize(1..[6, 20, 12, 8, 8, 90][self.style as usize]);
         match settings["kind"].as_str().unwrap() {
             "lp" | "cosine" | "qfd" => json!({"vector": self.numbers(dims)}),
-            "emd" | "ptd" | "hausdorff" => self.signature(count.min(20), dims),
+            "sqfd" | "emd" | "ptd" | "hausdorff" => self.signature(count.min(20), dims),
             "dtw" | "lcss" if self.style == 1 => json!({"series": self.numbers(16)}),
             "dtw" | "lcss" => {
                 json!({"series": self.points(count, 1 + usize::from(self.style == 2))})

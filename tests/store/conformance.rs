@@ -53,7 +53,7 @@ async fn names_are_created_listed_and_dropped(_: &Place, store: &dyn Store) {
     assert_eq!(created.iter().filter(|outcome| outcome.as_ref().unwrap().1).count(), 1);
     let head = store.head("a").await.unwrap().unwrap();
     assert!(created.into_iter().all(|outcome| outcome.unwrap().0 == head));
-    assert_eq!((&*head.name, &*head.settings, head.position.version), ("a", settings, 0));
+    assert_eq!((&*head.name, &*head.definition, head.position.version), ("a", settings, 0));
 
     for name in ["_z", "B", "it's"] {
         create(store, name).await;
@@ -85,15 +85,20 @@ async fn random_commits_match_a_model(place: &Place, store: &dyn Store) {
     let mut model = BTreeMap::<String, Record>::new();
     let mut followers = vec![Follower::default(); 4];
     for step in 1..=60 {
-        let mut changes =
-            Changes { settings: Some(format!("{{\"step\":{step}}}")), ..Changes::default() };
+        let mut changes = Changes {
+            counts: format!("'{step}"),
+            definition: Some(format!("{{\"step\":{step}}}")),
+            ..Changes::default()
+        };
         random.shuffle(&mut ids);
         for id in &ids[..random.usize(..6)] {
             match (random.u8(..4), model.get_mut(*id)) {
                 (0, _) => changes.removed.extend(model.remove(*id).map(|record| record.item.id)),
                 (1, Some(record)) => {
                     record.item.metadata = format!("{{\"edit\":{step}}}");
-                    changes.edited.push(Item { words: Vec::new(), ..record.item.clone() });
+                    changes
+                        .edited
+                        .push(Item { descriptors: Default::default(), ..record.item.clone() });
                 }
                 _ => changes.put.push(record(
                     id,
@@ -106,13 +111,17 @@ async fn random_commits_match_a_model(place: &Place, store: &dyn Store) {
         let position = commit(store, uuid, changes).await;
         let head = store.head("c").await.unwrap().unwrap();
         assert_eq!((head.position, position.version), (position, step));
-        assert_eq!(head.settings, format!("{{\"step\":{step}}}"));
+        assert_eq!(head.definition, format!("{{\"step\":{step}}}"));
+        assert_eq!(head.counts, format!("'{step}"));
 
         let follower = &mut followers[random.usize(..4)];
         assert_eq!(follower.position.is_none(), follower.catch_up(store, uuid).await);
         assert_eq!(follower.position, Some(position));
         assert!(follower.items.values().eq(model.values().map(|record| &record.item)));
-        let thumbnail = model.get(ids[0]).and_then(|record| record.thumbnail.clone());
+        let preview = |id: &&str| Some((id.to_string(), model.get(*id)?.preview.clone()?));
+        let previews = store.previews(uuid, &ids).await.unwrap();
+        assert_eq!(previews, ids.iter().filter_map(preview).collect());
+        let thumbnail = previews.get(ids[0]).map(|preview| preview.thumbnail.clone());
         assert_eq!(store.thumbnail(uuid, ids[0]).await.unwrap(), thumbnail);
         if step % 10 == 0 {
             store.tidy().await.unwrap();
@@ -176,7 +185,7 @@ async fn chunks_are_bounded_and_come_from_one_view(_: &Place, store: &dyn Store)
         store.records_after(uuid, paged.last().map_or("", |last| &last.item.id)).await.unwrap()
         && !chunk.is_empty()
     {
-        assert!(bounded(chunk.iter().map(|record| record.item.words.len()).collect()));
+        assert!(bounded(chunk.iter().map(|record| word_count(&record.item)).collect()));
         paged.extend(chunk);
     }
     assert!(paged == all);
@@ -192,7 +201,7 @@ async fn chunks_are_bounded_and_come_from_one_view(_: &Place, store: &dyn Store)
     assert!(records.try_concat().await.unwrap() == all);
     let mut count = 0;
     while let Some(Update::Items(items)) = updates.try_next().await.unwrap() {
-        assert!(bounded(items.iter().map(|item| item.words.len()).collect()));
+        assert!(bounded(items.iter().map(word_count).collect()));
         count += items.len();
     }
     assert_eq!(count, all.len());
@@ -229,7 +238,7 @@ async fn a_staged_collection_replaces_its_namesake(place: &Place, store: &dyn St
     assert!(store.publish(staged[1], "d").await.unwrap());
     store.discard(staged[0]).await.unwrap();
     let head = store.head("c").await.unwrap().unwrap();
-    assert_eq!((head.uuid, &*head.settings), (staged[0], "{\"new\":1}"));
+    assert_eq!((head.uuid, &*head.definition), (staged[0], "{\"new\":1}"));
     assert!(store.begin(old).await.unwrap().is_none());
 
     tokio::try_join!(store.tidy(), store.tidy()).unwrap();
@@ -275,4 +284,8 @@ async fn cancelled_writes_are_whole_or_absent(_: &Place, store: &dyn Store) {
         assert_eq!(follower.items.len() as i64, transaction.head().position.version * 200);
     }
     commit(store, uuid, Changes::default()).await;
+}
+
+fn word_count(item: &Item) -> usize {
+    item.descriptors.iter().map(|(_, words)| words.len()).sum()
 }

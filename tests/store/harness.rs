@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::TryStreamExt;
 use lookalike::error::Result;
 use lookalike::store::{
-    Changes, Item, Position, Record, Store, Update, open_postgres, open_sqlite,
+    Changes, Item, Position, Preview, Record, Store, Update, open_postgres, open_sqlite,
 };
 use reqwest::Url;
 use sqlx::{AssertSqlSafe, Connection, Row, SqliteConnection};
@@ -84,10 +84,22 @@ pub fn record(id: &str, words: usize, thumbnail: Option<usize>) -> Record {
     let mut random =
         fastrand::Rng::with_seed(u64::from(crc32fast::hash(id.as_bytes())) + words as u64);
     let metadata = format!("{{ \"z\": 1.0,  \"é\": \"\\u0000'{}\" }}", random.u8(..));
-    let words = (0..words).map(|_| random.u32(..)).collect();
+    let words: Vec<_> = (0..words).map(|_| random.u32(..)).collect();
+    let (first, second) = words.split_at(words.len() / 3);
+    let descriptors = match random.u8(..3) {
+        0 => vec![(0, words.clone())],
+        1 => vec![(5, words.clone())],
+        _ => vec![(0, first.to_vec()), (2, second.to_vec())],
+    };
+    let provenance = "'é".repeat(random.usize(..2));
+    let mut bytes = |length| (0..length).map(|_| random.u8(..)).collect();
+    let preview =
+        thumbnail.map(|length| Preview { thumbnail: bytes(length), detail: bytes(length % 3) });
+    let descriptors = descriptors.into_iter().collect();
+    let has_thumbnail = preview.is_some();
     Record {
-        item: Item { id: id.to_owned(), words, metadata, has_thumbnail: thumbnail.is_some() },
-        thumbnail: thumbnail.map(|length| (0..length).map(|_| random.u8(..)).collect()),
+        item: Item { id: id.to_owned(), descriptors, metadata, provenance, has_thumbnail },
+        preview,
     }
 }
 

@@ -1,16 +1,17 @@
 //! The spaces that a request asks to compare.
 
-use std::sync::Arc;
-
 use super::AnalysisRequest;
 use crate::error::{Error, Result};
+use crate::space::SpaceSettings;
 use crate::space::sqfd::{Similarity, SqfdSettings};
-use crate::space::{Space, SpaceSettings};
 
 const MOST_ALPHAS: usize = 32;
 
 /// A space with its α, if it has one.
-type Candidate = (Option<f64>, Arc<dyn Space>);
+pub struct Candidate {
+    pub alpha: Option<f64>,
+    pub space: SpaceSettings,
+}
 
 pub fn of(
     own: &SpaceSettings,
@@ -28,18 +29,19 @@ pub fn of(
                 field,
                 &format!("`{field}` applies only to the `sqfd` space; leave it out"),
             )),
-            None => Ok((None, vec![(None, own.clone().build()?)])),
+            None => Ok((None, vec![Candidate { alpha: None, space: own.clone() }])),
         };
     };
     let similarity = request.similarity.unwrap_or(sqfd.similarity);
     let build = |alpha, field: &str| {
-        SqfdSettings { similarity, alpha, ..sqfd.clone() }
-            .build()
-            .map_err(|error| invalid(field, &error.message))
+        let mut space = SpaceSettings::Sqfd(SqfdSettings { similarity, alpha, ..sqfd.clone() });
+        space.build().map_err(|error| invalid(field, &error.message))?;
+        Ok::<_, Error>(space)
     };
     let alphas = match (&request.alphas, similarity) {
         (None, Similarity::Minus) => {
-            return Ok((Some(similarity), vec![(None, build(sqfd.alpha, "similarity")?)]));
+            let space = build(sqfd.alpha, "similarity")?;
+            return Ok((Some(similarity), vec![Candidate { alpha: None, space }]));
         }
         (Some(_), Similarity::Minus) => {
             return Err(invalid(
@@ -56,7 +58,10 @@ pub fn of(
             return Err(invalid("alphas", &format!("give 1 to {MOST_ALPHAS} values of alpha")));
         }
     };
-    let candidate = |(index, alpha)| Ok((Some(alpha), build(alpha, &format!("alphas[{index}]"))?));
+    let candidate = |(index, alpha)| {
+        let space = build(alpha, &format!("alphas[{index}]"))?;
+        Ok(Candidate { alpha: Some(alpha), space })
+    };
     Ok((Some(similarity), alphas.into_iter().enumerate().map(candidate).collect::<Result<_>>()?))
 }
 

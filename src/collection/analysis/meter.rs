@@ -2,25 +2,25 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::collection::Progress;
+use crate::cancel::Progress;
 use crate::error::Result;
 
 /// The steps that an exact distance takes.
 pub const EXACT: usize = 4;
 
 pub struct Meter<'a> {
-    progress: Progress<'a>,
+    progress: &'a Progress,
     done: AtomicUsize,
     total: usize,
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(progress: Progress<'a>, total: usize) -> Self {
+    pub fn new(progress: &'a Progress, total: usize) -> Self {
         Self { progress, done: AtomicUsize::new(0), total }
     }
 
     /// Fails when the analysis should stop.
     pub fn advance(&self, steps: usize) -> Result<()> {
-        (self.progress)(self.done.fetch_add(steps, Relaxed) + steps, self.total)
+        self.progress.report(self.done.fetch_add(steps, Relaxed) + steps, self.total)
     }
 }

@@ -8,23 +8,25 @@ mod meter;
 mod precision;
 mod pruning;
 mod recommend;
+mod spread;
 
-use std::sync::Arc;
-
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use self::candidates::Candidate;
 use self::distribution::{Distribution, Triplets};
 use self::meter::Meter;
 use self::precision::Classes;
 use self::pruning::{Pruning, Trial};
-use super::Progress;
+pub use self::spread::Spread;
 use super::generation::Generation;
-use super::rows::Row;
+use super::sample::Sample;
+use super::schema::DescriptorSchema;
+use crate::cancel::Progress;
 use crate::error::{Error, Result};
+use crate::metadata::Documents;
+use crate::space::Operand;
 use crate::space::sqfd::Similarity;
-use crate::space::{Operand, Space};
 
 const MOST_ITEMS: usize = 10_000;
 /// A costly distance gets a smaller sample, down to this.
@@ -32,6 +34,8 @@ const FEWEST_ITEMS: usize = 1000;
 /// About how many nanoseconds one scan of the sample may take.
 const SCAN_EFFORT: usize = 40_000_000;
 const MOST_BYTES: usize = 256 << 20;
+/// The cost of a distance is judged on this many items.
+const TIMED_ITEMS: usize = 32;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -46,6 +50,8 @@ pub struct AnalysisRequest {
     label: Option<String>,
     /// Equal seeds draw equal samples. The default is 0.
     seed: Option<u64>,
+    /// The descriptor to measure. The default is `default`.
+    using: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -85,87 +91,81 @@ struct AnalysisRow {
 }
 
 impl Generation {
-    pub fn analyse(&self, request: &AnalysisRequest, progress: Progress) -> Result<Analysis> {
-        let (similarity, candidates) = candidates::of(&self.setup.settings.space, request)?;
+    pub fn analyse(&self, request: &AnalysisRequest, progress: &Progress) -> Result<Analysis> {
+        let own = self.schema.descriptor(request.using.as_deref())?;
+        let (similarity, candidates) = candidates::of(&own.settings.space, request)?;
         let mut random = fastrand::Rng::with_seed(request.seed.unwrap_or(0));
-        let (rows, effort) = self.affordable_sample(random.u64(..))?;
-        let triplets = Triplets::draw(rows.len(), &mut random);
-        let classes = request
-            .label
-            .as_ref()
-            .map(|label| Classes::new(&rows, label, effort, &mut random))
-            .transpose()?;
-        let trial = Trial::new(self, &rows, &mut random);
+        let (sample, effort) = self.affordable_sample(own, random.u64(..))?;
+        let triplets = Triplets::draw(sample.count(), &mut random);
+        let label = request.label.as_ref();
+        let classes =
+            label.map(|label| Classes::new(&sample, label, effort, &mut random)).transpose()?;
+        let trial = Trial::new(&sample, &mut random);
 
-        let steps = triplets.steps() + classes.as_ref().map_or(0, Classes::steps) + trial.steps();
+        let steps = triplets.steps()
+            + classes.as_ref().map_or(0, Classes::steps)
+            + trial.steps(own.space());
         let meter = Meter::new(progress, steps * candidates.len());
-        let measure = |(alpha, space): (Option<f64>, Arc<dyn Space>)| {
-            let precomputed_rows: Vec<_> =
-                rows.par_iter().map(|row| space.precompute(row.words)).collect();
-            let items: Vec<_> = rows
-                .iter()
-                .zip(&precomputed_rows)
-                .map(|(row, precomputed)| Operand { words: row.words, precomputed })
-                .collect();
-            let distribution = triplets.measure(&*space, &items, &meter)?;
-            let precision = classes
-                .as_ref()
-                .map(|classes| classes.mean_average_precision(&*space, &items, &meter));
-            let mean_average_precision = precision.transpose()?.flatten();
-            let (scan_ms, [triangle, projection]) = trial.measure(&space, &items, &meter)?;
-            Ok(AnalysisRow {
+        let mut rows = vec![];
+        for Candidate { alpha, space } in candidates {
+            let spec = own.index.with(space, Default::default())?;
+            let space = &*spec.space;
+            let precomputed = sample.precompute(space);
+            let items = sample.operands(&precomputed);
+            let distribution = triplets.measure(space, &items, &meter)?;
+            let mean_average_precision = match &classes {
+                Some(classes) => classes.mean_average_precision(space, &items, &meter)?,
+                None => None,
+            };
+            let (scan_ms, [triangle, projection]) = trial.measure(&spec, &items, &meter)?;
+            rows.push(AnalysisRow {
                 alpha,
                 distribution,
                 mean_average_precision,
                 scan_ms,
                 triangle,
                 projection,
-            })
-        };
-        let measured = candidates.into_iter().map(measure).collect::<Result<Vec<_>>>()?;
-        let in_use = candidates::starting_alpha(&self.setup.settings.space, similarity);
+            });
+        }
+        let in_use = candidates::starting_alpha(&own.settings.space, similarity);
+        let bound = own.settings.index.bound;
         Ok(Analysis {
-            items: self.items(),
-            sampled_items: rows.len(),
+            items: self.holders(own.id()),
+            sampled_items: sample.count(),
             similarity,
             pairs: distribution::DRAWS,
             labelled_queries: classes.as_ref().map_or(0, Classes::queries),
-            recommended_alpha: recommend::alpha(
-                &measured,
-                in_use,
-                self.setup.settings.index.bound,
-                rows.len(),
-            ),
-            rows: measured,
+            recommended_alpha: recommend::alpha(&rows, in_use, bound, sample.count()),
+            rows,
         })
     }
 
-    /// The items to measure, in id order, and about how many nanoseconds a distance between two
-    /// takes.
-    fn affordable_sample(&self, seed: u64) -> Result<(Vec<Row<'_>>, usize)> {
-        let (mut rows, space) = (self.sample(MOST_ITEMS, seed), self.setup.space());
-        if rows.len() < 3 {
-            let message = format!(
-                "an analysis needs at least 3 items, and the collection has {}",
-                rows.len()
-            );
+    /// The items to measure, in id order, and about how many nanoseconds a distance between two takes.
+    fn affordable_sample(&self, own: &DescriptorSchema, seed: u64) -> Result<(Sample<'_>, usize)> {
+        let mut sample = Sample::draw(self, own.id(), MOST_ITEMS, seed);
+        let count = sample.count();
+        if count < 3 {
+            let message =
+                format!("an analysis needs at least 3 items, and the collection has {count}");
             return Err(Error::invalid("too_few_items", message));
         }
-        let effort = |row: &Row| {
-            space
-                .probe(Operand { words: row.words, precomputed: &space.precompute(row.words) })
-                .effort()
+        let mean = |among: usize, value: &dyn Fn(&[u32]) -> usize| {
+            (0..among)
+                .map(|number| value(sample.words(number)))
+                .sum::<usize>()
+                .div_ceil(among)
+                .max(1)
         };
-        let few = &rows[..rows.len().min(32)];
-        let effort = few.iter().map(effort).sum::<usize>().div_ceil(few.len()).max(1);
-        let size = rows
-            .iter()
-            .map(|row| size_of_val(row.words))
-            .sum::<usize>()
-            .div_ceil(rows.len())
-            .max(1);
-        rows.truncate((SCAN_EFFORT / effort).max(FEWEST_ITEMS).min((MOST_BYTES / size).max(3)));
-        rows.sort_unstable_by_key(|row| row.id);
-        Ok((rows, effort))
+        let effort = mean(count.min(TIMED_ITEMS), &|words| {
+            own.space()
+                .probe(Operand { words, precomputed: &own.space().precompute(words) })
+                .effort()
+        });
+        let size = mean(count, &|words| size_of_val(words));
+        let within_time = (SCAN_EFFORT / effort).max(FEWEST_ITEMS);
+        let within_memory = (MOST_BYTES / size).max(3);
+        sample.rows.truncate(within_time.min(within_memory));
+        sample.sort_by_id();
+        Ok((sample, effort))
     }
 }

@@ -6,15 +6,18 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::meter::Meter;
-use crate::collection::filter::{Column, Path};
-use crate::collection::rows::Row;
+use crate::cancel::Cancel;
+use crate::collection::sample::Sample;
 use crate::error::{Error, Result};
+use crate::metadata::{Cache, Columns, Documents, Path};
 use crate::space::{Operand, Space};
 
 /// The comparisons that all the queries together may take, and about how many nanoseconds.
 const COMPARISONS: usize = 3_000_000;
 const EFFORT: usize = 25_000_000_000;
 const FEWEST_QUERIES: usize = 100;
+/// Room for the labels of the largest sample.
+const LABEL_BYTES: usize = 16 << 20;
 
 pub struct Classes {
     /// An item without a label is ranked, but is never relevant.
@@ -25,31 +28,32 @@ pub struct Classes {
 impl Classes {
     /// `effort` is the nanoseconds that a comparison takes.
     pub fn new(
-        rows: &[Row],
+        sample: &Sample,
         label: &str,
         effort: usize,
         random: &mut fastrand::Rng,
     ) -> Result<Self> {
         let invalid = |message| Error::invalid("invalid_query", message).at("label");
         let path = Path::parse(label).map_err(|error| invalid(error.message))?;
-        let column = Column::new(&path, rows.iter().map(|row| row.metadata));
-        if column.missing == rows.len() {
+        let column =
+            Columns::new(&Cache::new(LABEL_BYTES)).groups(sample, &path, &Cancel::default())?;
+        if column.missing() == sample.count() {
             return Err(invalid(format!(
                 "none of the {} items measured has the field {label:?}",
-                rows.len()
+                sample.count()
             )));
         }
-        let of_item: Vec<_> = (0..rows.len()).map(|row| column.group(row)).collect();
+        let of_item: Vec<_> = (0..sample.count()).map(|row| column.group(row)).collect();
         let mut sizes = HashMap::new();
         of_item.iter().flatten().for_each(|class| *sizes.entry(class).or_insert(0) += 1);
         let has_peers = |&item: &usize| of_item[item].is_some_and(|class| sizes[&class] > 1);
         // Even steps through the classes give each its share of the queries, which errs less than a
         // plain draw.
-        let mut all: Vec<_> = (0..rows.len()).filter(has_peers).collect();
+        let mut all: Vec<_> = (0..sample.count()).filter(has_peers).collect();
         random.shuffle(&mut all);
         all.sort_by_key(|&item| of_item[item]);
         let count =
-            (COMPARISONS.min(EFFORT / effort) / rows.len()).max(FEWEST_QUERIES).min(all.len());
+            (COMPARISONS.min(EFFORT / effort) / sample.count()).max(FEWEST_QUERIES).min(all.len());
         let queries =
             (0..count).map(|step| all[(2 * step + 1) * all.len() / (2 * count)]).collect();
         Ok(Self { of_item, queries })

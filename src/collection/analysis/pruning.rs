@@ -8,16 +8,16 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::meter::{EXACT, Meter};
-use crate::collection::descriptor_index::DescriptorIndex;
-use crate::collection::generation::{Generation, LiveSegment, merge};
-use crate::collection::query::{Searcher, Strategy};
-use crate::collection::rows::Row;
-use crate::collection::segment::Segment;
-use crate::collection::train;
+use crate::cancel::Cancel;
+use crate::collection::sample::{Sample, TRAINING_ITEMS};
+use crate::collection::schema::IndexSpec;
+use crate::collection::search::{Searcher, Strategy};
+use crate::collection::segment::{Index, LiveSegment, RowAddress, SavedModel};
 use crate::error::Result;
-use crate::index::{Basis, Bound};
+use crate::index::{BoundKind, IndexSettings};
+use crate::metadata::Documents;
 use crate::space::{Geometry, Operand, Space};
-use crate::store::folder::{Blob, Fill, Folder};
+use crate::store::folder::Folder;
 
 /// These three are the paper's.
 const PIVOTS: usize = 100;
@@ -38,109 +38,121 @@ pub struct Pruning {
 }
 
 pub struct Trial<'a> {
-    generation: &'a Generation,
-    rows: Vec<Row<'a>>,
-    /// The rows in random order. Training takes the first, and the queries are the last.
+    /// In id order.
+    sample: &'a Sample<'a>,
+    /// Its rows in random order. Training takes the first, and the queries are the last.
     shuffled: Vec<usize>,
 }
 
+/// What a query takes on average.
+struct Cost {
+    distances: f64,
+    milliseconds: f64,
+}
+
 impl<'a> Trial<'a> {
-    pub fn new(generation: &'a Generation, rows: &[Row<'a>], random: &mut fastrand::Rng) -> Self {
-        let mut shuffled: Vec<_> = (0..rows.len()).collect();
+    pub fn new(sample: &'a Sample<'a>, random: &mut fastrand::Rng) -> Self {
+        let mut shuffled: Vec<_> = (0..sample.count()).collect();
         random.shuffle(&mut shuffled);
-        Self {
-            generation,
-            rows: rows.iter().map(|&row| Row { metadata: "{}", ..row }).collect(),
-            shuffled,
-        }
+        Self { sample, shuffled }
     }
 
     fn queries(&self) -> &[usize] {
         &self.shuffled[self.shuffled.len().saturating_sub(QUERIES)..]
     }
 
-    pub fn steps(&self) -> usize {
-        let tables =
-            bounds(self.generation.setup.space()).into_iter().flatten().map(steps_to_place);
-        self.rows.len() * (self.queries().len() + tables.sum::<usize>())
+    pub fn steps(&self, space: &dyn Space) -> usize {
+        let tables = exact_bounds(space).into_iter().flatten().map(steps_to_place);
+        self.sample.count() * (self.queries().len() + tables.sum::<usize>())
     }
 
     /// The time of a scan, and the figures of the triangle and projection bounds.
     pub fn measure(
         &self,
-        space: &Arc<dyn Space>,
+        spec: &Arc<IndexSpec>,
         items: &[Operand],
         meter: &Meter,
     ) -> Result<(f64, [Option<Pruning>; 2])> {
-        let bare = Arc::new(DescriptorIndex::new(space.clone(), None));
-        let (_, scan_ms) =
-            self.search(&bare, Segment::write(&in_memory, &self.rows)?, Strategy::Scan, meter)?;
-        let sample: Vec<_> =
-            self.shuffled.iter().take(train::SAMPLE).map(|&row| items[row]).collect();
+        let bare = self.sample.segment(0..items.len(), &Index::untrained(spec))?;
+        let scan_ms = self.search(spec, bare, Strategy::Scan, meter)?.milliseconds;
+        let training: Vec<_> =
+            self.shuffled.iter().take(TRAINING_ITEMS).map(|&row| items[row]).collect();
         let measure = |bound| -> Result<Pruning> {
-            let lens = Arc::new(DescriptorIndex::new(space.clone(), Some(bound)));
-            lens.basis.store(Basis::train(&**space, bound, &sample).map(Arc::new));
-            let place = |rows: &[Row]| {
-                meter.advance(rows.len() * steps_to_place(bound))?;
-                let segment = Segment::write(&in_memory, rows)?;
-                segment
-                    .index(&in_memory, &lens, &[], |_| (0, 0))
-                    .map(|()| LiveSegment::new(segment))
-            };
-            let parts = self.rows.par_chunks(RUN).map(place).collect::<Result<Vec<_>>>()?;
-            let whole = merge(&in_memory, &parts, std::slice::from_ref(&lens))?;
-            let (distance_computations, search_ms) =
-                self.search(&lens, whole, Strategy::Index, meter)?;
-            Ok(Pruning { distance_computations, search_ms, speedup: scan_ms / search_ms })
+            let pivots = (bound == BoundKind::Triangle).then_some(PIVOTS);
+            let settings = IndexSettings { bound: Some(bound), pivots };
+            let index = trained(spec.with(spec.definition.space.clone(), settings)?, &training)?;
+            let whole = self.build(&index, steps_to_place(bound), meter)?;
+            let Cost { distances, milliseconds } =
+                self.search(&index.spec, whole, Strategy::Index, meter)?;
+            Ok(Pruning {
+                distance_computations: distances,
+                search_ms: milliseconds,
+                speedup: scan_ms / milliseconds,
+            })
         };
-        let [triangle, projection] = bounds(&**space);
+        let [triangle, projection] = exact_bounds(&*spec.space);
         Ok((scan_ms, [triangle.map(measure).transpose()?, projection.map(measure).transpose()?]))
     }
 
-    /// The mean distances and milliseconds of a query. The thread's own clock leaves out waits for
-    /// a busy processor.
+    fn build(&self, index: &Index, steps_a_row: usize, meter: &Meter) -> Result<LiveSegment> {
+        let count = self.sample.count();
+        let place = |start: usize| {
+            let run = start..count.min(start + RUN);
+            meter.advance(run.len() * steps_a_row)?;
+            self.sample.segment(run, index)
+        };
+        let runs: Vec<_> =
+            (0..count).into_par_iter().step_by(RUN).map(place).collect::<Result<_>>()?;
+        self.sample.merge(&runs, index)
+    }
+
+    /// The thread's own clock leaves out waits for a busy processor.
     fn search(
         &self,
-        lens: &Arc<DescriptorIndex>,
-        segment: Segment,
+        spec: &Arc<IndexSpec>,
+        segment: LiveSegment,
         strategy: Strategy,
         meter: &Meter,
-    ) -> Result<(f64, f64)> {
-        let generation =
-            Generation { parts: vec![LiveSegment::new(segment)], ..self.generation.clone() };
-        let mut searcher = Searcher::new(&generation, lens, strategy)?;
-        let (started, mut distances) = (ThreadTime::now(), 0);
-        for &query in self.queries() {
-            meter.advance(if strategy == Strategy::Scan { self.rows.len() } else { 0 })?;
-            searcher.except = Some((0, query));
-            distances += searcher
-                .run(&[searcher.operand((0, query))], NEIGHBOURS, f64::INFINITY)
-                .1
-                .distances;
+    ) -> Result<Cost> {
+        let segments = [segment];
+        let never = Cancel::default();
+        let mut searcher = Searcher::new(&segments, spec, &never)?;
+        searcher.strategy = strategy;
+        let started = ThreadTime::now();
+        let mut distances = 0;
+        for &row in self.queries() {
+            meter.advance(if strategy == Strategy::Scan { self.sample.count() } else { 0 })?;
+            let query = RowAddress { segment: 0, row };
+            searcher.excluded = vec![query];
+            // As a query from outside, which has to be placed.
+            let mut searches = [searcher.search_for(searcher.operand(query))];
+            searcher.run(&mut searches, NEIGHBOURS, f64::INFINITY);
+            distances += searches[0].work.distances;
         }
-        let (milliseconds, count) =
-            (started.elapsed().as_secs_f64() * 1e3, self.queries().len() as f64);
-        Ok((distances as f64 / count, milliseconds.max(1e-6) / count))
+        let milliseconds = (started.elapsed().as_secs_f64() * 1e3).max(1e-6);
+        let count = self.queries().len() as f64;
+        Ok(Cost { distances: distances as f64 / count, milliseconds: milliseconds / count })
     }
 }
 
+fn trained(spec: Arc<IndexSpec>, sample: &[Operand]) -> Result<Index> {
+    let mut index = Index::untrained(&spec);
+    if let Some(model) = spec.method.as_ref().and_then(|method| method.train(&*spec.space, sample))
+    {
+        index.model = Some(Arc::new(SavedModel::new(model, &Folder::new(Default::default()))?));
+    }
+    Ok(index)
+}
+
 /// The triangle and projection bounds, where they are exact.
-fn bounds(space: &dyn Space) -> [Option<Bound>; 2] {
-    let triangle = Some(Bound::Triangle { pivots: PIVOTS });
+fn exact_bounds(space: &dyn Space) -> [Option<BoundKind>; 2] {
     match space.geometry() {
-        Geometry::Hilbert(_) => [triangle, Some(Bound::Projection)],
-        Geometry::Metric => [triangle, None],
+        Geometry::Hilbert(_) => [Some(BoundKind::Triangle), Some(BoundKind::Projection)],
+        Geometry::Metric => [Some(BoundKind::Triangle), None],
         Geometry::Neither => [None, None],
     }
 }
 
-fn steps_to_place(bound: Bound) -> usize {
-    match bound {
-        Bound::Triangle { pivots } => EXACT * pivots,
-        Bound::Projection => EXACT * 16,
-    }
-}
-
-fn in_memory(extension: &str, _size: usize, fill: Fill) -> std::io::Result<Blob> {
-    Folder::new(Default::default()).create_in_memory(extension, fill)
+fn steps_to_place(bound: BoundKind) -> usize {
+    EXACT * if bound == BoundKind::Triangle { PIVOTS } else { 16 }
 }

@@ -1,7 +1,7 @@
 //! Which α to use. No timing takes part, so equal requests get equal advice.
 
 use super::AnalysisRow;
-use crate::collection::BoundKind;
+use crate::index::BoundKind;
 
 /// The share of the best mean average precision that is as good as the best.
 const AS_GOOD: f64 = 0.99;

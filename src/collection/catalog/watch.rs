@@ -1,162 +1,222 @@
 //! Follows what other replicas do to the database, and decides when this one is ready.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
+use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
-use super::Catalog;
-use crate::collection::Collection;
-use crate::error::{Kind, Result};
+use super::open::OpenCollections;
+use crate::collection::handle::Collection;
+use crate::collection::schema::StoredSchema;
+use crate::error::{Error, Kind, Result};
+use crate::store::{Changed, Head};
 
-const POLL: Duration = Duration::from_secs(1);
+/// After so long without news, one small question shows whether the database is still there.
+const PROBE_AFTER: Duration = Duration::from_secs(1);
 /// Between attempts at a collection that this replica cannot open.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
-/// A new replica waits this long for its index. After that, slow answers are better than none.
+/// A new replica waits this long for its indexes. After that, slow answers are better than none.
 const INDEX_PATIENCE: Duration = Duration::from_secs(600);
+/// Catching up is over once a round takes less than this.
+const SHORT_ROUND: Duration = Duration::from_secs(1);
 
-/// How this replica differs from the database, by collection name.
 #[derive(Default)]
-struct Differences {
-    /// Created, dropped or restored elsewhere.
-    replaced: Vec<String>,
-    /// Lacking commits. Each has been told to catch up.
-    behind: Vec<String>,
+pub struct Readiness {
+    has_caught_up: AtomicBool,
+    is_retiring: AtomicBool,
 }
 
-impl Catalog {
-    /// Agrees with the database on which collections there are. Returns the names of those that may
-    /// lack commits.
-    pub(super) async fn refresh(self: &Arc<Self>) -> Result<Vec<String>> {
-        let Differences { replaced, behind } = self.differences().await?;
-        for name in &replaced {
-            self.adopt(name).await?;
-        }
-        self.listed.store(true, Ordering::Release);
-        Ok([replaced, behind].concat())
+impl Readiness {
+    pub fn is_ready(&self) -> bool {
+        self.has_caught_up.load(Ordering::Acquire) && !self.is_retiring.load(Ordering::Acquire)
     }
 
-    async fn differences(&self) -> Result<Differences> {
-        let mut open: BTreeMap<_, _> = self.open.read().clone();
-        let mut differences = Differences::default();
-        for head in self.services.store.heads().await? {
-            match open.remove(&head.name).filter(|known| known.uuid == head.uuid) {
-                None => differences.replaced.push(head.name),
-                Some(known)
-                    if known.generation().position == Some(head.position) && known.is_loaded() => {}
-                Some(known) => {
-                    known.nudge();
-                    differences.behind.push(head.name);
-                }
-            }
-        }
-        differences.replaced.extend(open.into_keys());
-        Ok(differences)
+    pub fn retire(&self) {
+        self.is_retiring.store(true, Ordering::Release);
+    }
+}
+
+pub struct Watcher {
+    open: Arc<OpenCollections>,
+    readiness: Arc<Readiness>,
+    /// Whether reads fail without the database, so that the replica is not ready then.
+    needs_database: bool,
+    /// The names that are being opened in the background.
+    opening: Arc<Mutex<BTreeSet<String>>>,
+    /// The open collection that the last probe asked about.
+    probed: String,
+    /// What was last logged of a failure that has not ended.
+    complaint: Option<String>,
+}
+
+impl Watcher {
+    pub fn new(
+        open: Arc<OpenCollections>,
+        readiness: Arc<Readiness>,
+        needs_database: bool,
+    ) -> Self {
+        let opening = Arc::default();
+        Self { open, readiness, needs_database, opening, probed: String::new(), complaint: None }
     }
 
-    pub(super) async fn watch(self: Arc<Self>) {
-        let (store, adopting) = (&self.services.store, Arc::default());
-        let (mut starting, mut complaint) = (store.is_shared(), None);
-        loop {
-            let follow = async {
-                if !self.ready.load(Ordering::Acquire) {
-                    self.catch_up(starting).await?;
-                }
-                self.differences().await
-            };
-            match follow.await {
-                Ok(Differences { replaced, .. }) => {
-                    self.ready.store(true, Ordering::Release);
-                    if !store.is_shared() {
-                        return;
-                    }
-                    if complaint.take().is_some() || starting {
-                        tracing::info!("caught up with the database");
-                    }
-                    starting = false;
-                    replaced.into_iter().for_each(|name| self.adopt_aside(name, &adopting));
-                }
-                Err(error) => {
-                    self.ready.fetch_and(!self.checks_reads, Ordering::AcqRel);
-                    if complaint.replace(error.message.clone()).as_ref() != Some(&error.message) {
-                        tracing::warn!(%error, "cannot follow the database, and will keep trying");
-                    }
-                }
-            }
-            timeout(POLL, store.changed()).await.ok();
+    pub async fn run(mut self) {
+        while let Err(error) = self.start().await {
+            self.complain(&error).await;
         }
-    }
-
-    /// Opening a collection can be slow or fail, as when it needs a model or a newer release.
-    /// Neither may hold up the rest.
-    fn adopt_aside(
-        self: &Arc<Self>,
-        name: String,
-        adopting: &Arc<parking_lot::Mutex<BTreeSet<String>>>,
-    ) {
-        if !adopting.lock().insert(name.clone()) {
+        self.readiness.has_caught_up.store(true, Ordering::Release);
+        if !self.open.services.store.is_shared() {
             return;
         }
-        let (this, adopting) = (self.clone(), adopting.clone());
-        self.tasks.spawn(self.closed.clone().run_until_cancelled_owned(async move {
-            if let Err(error) = this.adopt(&name).await
+        loop {
+            self.complaint = None;
+            tracing::info!("caught up with the database");
+            let mut failure = self.follow().await;
+            while let Err(error) = failure {
+                self.readiness.has_caught_up.fetch_and(!self.needs_database, Ordering::AcqRel);
+                self.complain(&error).await;
+                failure = self.catch_up().await;
+            }
+            self.readiness.has_caught_up.store(true, Ordering::Release);
+        }
+    }
+
+    async fn complain(&mut self, error: &Error) {
+        if self.complaint.replace(error.message.clone()).as_ref() != Some(&error.message) {
+            let what =
+                if error.kind == Kind::NoModel { "get a model" } else { "follow the database" };
+            tracing::warn!(%error, "cannot {what}, and will keep trying");
+        }
+        if error.kind == Kind::NoModel {
+            sleep(RETRY_AFTER).await;
+        } else {
+            timeout(PROBE_AFTER, self.open.services.store.changed()).await.ok();
+        }
+    }
+
+    /// Gets all that it takes to answer at full speed.
+    async fn start(&self) -> Result<()> {
+        let heads = self.open.open_largest().await?;
+        let open = self.open.all();
+        try_join_all(open.iter().map(|collection| collection.follower.sync())).await?;
+        for head in &heads {
+            self.load_models(head).await?;
+        }
+        if self.open.services.store.is_shared() {
+            timeout(INDEX_PATIENCE, wait_for_indexes(open)).await.ok();
+        }
+        self.catch_up().await
+    }
+
+    async fn load_models(&self, head: &Head) -> Result<()> {
+        let settings = StoredSchema::parse(&head.definition)?.settings();
+        self.open.services.load(settings.models()).await
+    }
+
+    /// Writes go on while a replica loads, so it takes further rounds for as long as they get
+    /// shorter.
+    async fn catch_up(&self) -> Result<()> {
+        let mut last = Duration::MAX;
+        loop {
+            let started = Instant::now();
+            let behind = self.compare_all().await?;
+            try_join_all(behind.iter().map(|collection| collection.follower.sync())).await?;
+            let took = started.elapsed();
+            if took < SHORT_ROUND || took >= last {
+                return Ok(());
+            }
+            last = took;
+        }
+    }
+
+    /// Acts on news until the database fails. What that costs does not depend on how many
+    /// collections there are.
+    async fn follow(&mut self) -> Result<()> {
+        let store = self.open.services.store.clone();
+        loop {
+            let names = match timeout(PROBE_AFTER, store.changed()).await {
+                Ok(Changed::Named(names)) => names,
+                Ok(Changed::Any) => {
+                    self.compare_all().await?;
+                    continue;
+                }
+                // Asking about each open collection in turn also makes up for lost announcements.
+                Err(_) => {
+                    self.probed = self.open.name_after(&self.probed).unwrap_or_default();
+                    BTreeSet::from([self.probed.clone()])
+                }
+            };
+            for name in names {
+                let head = store.head(&name).await?;
+                self.compare(&name, head.as_ref(), true);
+            }
+        }
+    }
+
+    /// Returns the open collections that lack commits.
+    async fn compare_all(&self) -> Result<Vec<Arc<Collection>>> {
+        let open = self.open.all();
+        let heads = self.open.services.store.heads().await?;
+        let mut names: HashMap<_, _> =
+            open.iter().map(|collection| (collection.name(), None)).collect();
+        names.extend(heads.iter().map(|head| (head.name.as_str(), Some(head))));
+        Ok(names.into_iter().filter_map(|(name, head)| self.compare(name, head, false)).collect())
+    }
+
+    /// Starts whatever brings a name in step with its head. Returns its collection if that is open
+    /// and lacks commits.
+    fn compare(&self, name: &str, head: Option<&Head>, is_news: bool) -> Option<Arc<Collection>> {
+        match (self.open.peek(name), head) {
+            (Some(open), Some(head)) if open.uuid() == head.uuid => {
+                let is_behind = open.generation().position != Some(head.position);
+                return is_behind.then_some(open).inspect(|open| open.follower.nudge());
+            }
+            (Some(_), _) => self.open_aside(name),
+            (None, Some(head)) if self.open.is_worth_opening(head, is_news) => {
+                self.open_aside(name)
+            }
+            (None, None) if !name.is_empty() => self.open.untidy.notify_one(),
+            (None, _) => {}
+        }
+        None
+    }
+
+    /// Opening a collection can be slow or fail, as when it needs a newer release. Neither may hold
+    /// up the rest.
+    fn open_aside(&self, name: &str) {
+        if !self.opening.lock().insert(name.to_owned()) {
+            return;
+        }
+        let open = self.open.clone();
+        let opening = self.opening.clone();
+        let name = name.to_owned();
+        self.open.spawn(async move {
+            let opened = open.reconcile(&name).await;
+            if let Err(error) = &opened
                 && error.kind != Kind::Unavailable
             {
                 tracing::warn!(collection = name, %error, "cannot open a collection");
                 sleep(RETRY_AFTER).await;
             }
-            adopting.lock().remove(&name);
-        }));
-    }
-
-    /// Writes go on while a replica loads, so it takes further rounds for as long as they get
-    /// shorter.
-    async fn catch_up(self: &Arc<Self>, starting: bool) -> Result<()> {
-        let mut last = Duration::MAX;
-        loop {
-            let started = Instant::now();
-            let Differences { replaced, behind } = self.differences().await?;
-            let catch_up = async |name: &String| match self.adopt(name).await {
-                Ok(Some(collection)) => collection.sync().await,
-                Err(error) if starting || error.kind == Kind::Unavailable => Err(error),
-                // A replica that has been serving is not withdrawn for one collection that it
-                // cannot open.
-                _ => Ok(()),
-            };
-            try_join_all(replaced.iter().chain(&behind).map(catch_up)).await?;
-            self.listed.store(true, Ordering::Release);
-            let took = started.elapsed();
-            if starting && last == Duration::MAX {
-                timeout(INDEX_PATIENCE, self.wait_for_indexes()).await.ok();
+            opening.lock().remove(&name);
+            // News that came meanwhile was passed over.
+            if let Ok(Some(collection)) = opened {
+                collection.follower.nudge();
+                let models = collection.generation().schema.settings.models();
+                drop(collection);
+                open.services.load(models).await.ok();
             }
-            if started.elapsed() < POLL || took >= last {
-                return Ok(());
-            }
-            last = started.elapsed();
-        }
-    }
-
-    /// Without its index a new replica would scan, and hold up its share of every client's
-    /// searches.
-    async fn wait_for_indexes(&self) {
-        for collection in self.known() {
-            while !is_indexed(&collection) && !collection.closed.is_cancelled() {
-                sleep(Duration::from_millis(50)).await;
-            }
-        }
+        });
     }
 }
 
-/// Whether searches prune as far as they can. Unlike `is_ready`, it also comes true under heavy
-/// writes.
-fn is_indexed(collection: &Collection) -> bool {
-    let generation = collection.generation();
-    let lens = &generation.setup.lens;
-    let mut views = generation.parts.iter().map(|part| part.segment.existing_view(lens));
-    lens.bound.is_none()
-        || views.all(|view| view.is_some_and(|view| view.table.basis().is_some()))
-        || collection.is_ready()
+/// Without its indexes a new replica would scan, and hold up its share of every client's searches.
+async fn wait_for_indexes(collections: Vec<Arc<Collection>>) {
+    for collection in collections {
+        let specs: Vec<_> = collection.generation().schema.indexes().cloned().collect();
+        collection.maintainer.wait_for(&specs).await.ok();
+    }
 }

@@ -4,6 +4,7 @@
 //! version. It uses only arithmetic that IEEE 754 defines exactly, in a fixed order, and so gives
 //! the same bits on every CPU.
 
+mod aspect;
 mod bars;
 mod cluster;
 mod extractor;
@@ -18,6 +19,7 @@ mod texture;
 
 use fearless_simd::{Level, dispatch};
 
+pub use self::aspect::Aspect;
 pub(super) use self::extractor::RECIPE;
 use self::palette::Shade;
 use super::picture::Picture;

@@ -1,7 +1,10 @@
+use std::collections::BTreeMap;
+
+use axum::Json;
 use axum::extract::Request;
 use axum::response::Response;
 
-use crate::collection::{Analysis, AnalysisRequest};
+use crate::collection::{Analysis, AnalysisRequest, Spread};
 use crate::error::Result;
 use crate::http::params::{CollectionPath, Nothing, Params};
 use crate::http::{State, body, progress};
@@ -26,12 +29,23 @@ pub async fn analyze_collection(
     let (sent, _room) =
         body::json(request, &app.budgets.queries, &services.pools.query_files).await?;
     let generation = app.catalog.get(&path.collection).await?.generation();
-    progress::long_call(streamed, |reporter| async move {
-        services
-            .pools
-            .analysis
-            .run(move || generation.analyse(&sent, &|done, total| reporter.report(done, total)))
-            .await
+    progress::long_call(streamed, |progress| async move {
+        services.pools.analysis.run(move || generation.analyse(&sent, &progress)).await
     })
     .await
+}
+
+/// Measure how far apart items typically are
+///
+/// Under each descriptor, for weighing the terms of a blend.
+#[utoipa::path(get, path = "/v1/collections/{collection}/spreads", tag = "collections", params(CollectionPath),
+    responses((status = OK, description = "For each descriptor that three items or more have",
+        body = BTreeMap<String, Spread>)))]
+pub async fn get_spreads(
+    app: State,
+    path: CollectionPath,
+) -> Result<Json<BTreeMap<String, Spread>>> {
+    let generation = app.catalog.get(&path.collection).await?.generation();
+    let pool = &app.catalog.services.pools.search;
+    pool.run_fairly(move |cancel| generation.spreads(cancel)).await.map(Json)
 }

@@ -1,16 +1,21 @@
+use std::collections::{BTreeMap, HashMap};
+
 use axum::Json;
 use axum::extract::Request;
 use axum::http::StatusCode;
 use serde::Serialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::created_if;
-use crate::collection::{Collection, IndexSettings, Settings, Setup};
+use crate::collection::{DescriptorSettings, PublicSettings, Schema, Settings, Summary};
 use crate::error::{Error, Kind, Result};
 use crate::extract::ExtractorSettings;
+use crate::http::State;
 use crate::http::params::{CollectionPath, Nothing, Params};
-use crate::http::{State, body};
+use crate::index::IndexSettings;
+use crate::pool::on_own_thread;
 use crate::space::SpaceSettings;
 
 /// A collection, with every default filled in. It can be sent back as settings.
@@ -18,7 +23,21 @@ use crate::space::SpaceSettings;
 pub struct CollectionInfo {
     name: String,
     items: usize,
-    /// `null` for a collection of raw descriptors.
+    /// These three describe the descriptor named `default`. `null` for raw descriptors.
+    extractor: Option<ExtractorSettings>,
+    space: SpaceSettings,
+    index: IndexInfo,
+    /// The further descriptors, by name.
+    descriptors: BTreeMap<String, DescriptorInfo>,
+    public: PublicSettings,
+    /// Changes with every write, and differs between collections.
+    version: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct DescriptorInfo {
+    /// How many items have it.
+    items: usize,
     extractor: Option<ExtractorSettings>,
     space: SpaceSettings,
     index: IndexInfo,
@@ -27,13 +46,12 @@ pub struct CollectionInfo {
 #[derive(Serialize, ToSchema)]
 struct IndexInfo {
     state: IndexState,
-    bound: Option<crate::collection::BoundKind>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pivots: Option<usize>,
+    #[serde(flatten)]
+    settings: IndexSettings,
 }
 
 /// Search is exact in either state. `ready` means that no rebuild is running or due.
-#[derive(Serialize, ToSchema)]
+#[derive(Clone, Copy, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 enum IndexState {
     Ready,
@@ -46,24 +64,54 @@ pub struct CollectionList {
 }
 
 /// An `extractor` implies its tuned space, and fields of `space` override that. A `space` alone
-/// makes a collection of raw descriptors. With neither, the collection holds pictures.
+/// makes a descriptor that users send themselves. With neither, it describes pictures.
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "it only describes a body")]
-pub struct SettingsRequest {
+pub struct DescriptorRequest {
     extractor: Option<ExtractorSettings>,
     /// Any of the fields of `SpaceSettings`.
-    space: Option<std::collections::HashMap<String, Value>>,
+    space: Option<HashMap<String, Value>>,
     index: Option<IndexSettings>,
 }
 
-impl From<&Collection> for CollectionInfo {
-    fn from(collection: &Collection) -> Self {
-        let generation = collection.generation();
-        let Settings { extractor, space, index: IndexSettings { bound, pivots } } =
-            generation.setup.settings.clone();
-        let state = if collection.is_ready() { IndexState::Ready } else { IndexState::Building };
-        let index = IndexInfo { state, bound, pivots };
-        Self { name: collection.name.clone(), items: generation.items(), extractor, space, index }
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes a body")]
+pub struct SettingsRequest {
+    /// These three describe the descriptor named `default`, as in `DescriptorRequest`.
+    extractor: Option<ExtractorSettings>,
+    space: Option<HashMap<String, Value>>,
+    index: Option<IndexSettings>,
+    /// Further descriptors, by name. In a change, `null` removes one.
+    descriptors: Option<HashMap<String, DescriptorRequest>>,
+    public: Option<PublicSettings>,
+}
+
+impl From<Summary> for CollectionInfo {
+    fn from(Summary { name, settings, items, holders, version, is_ready }: Summary) -> Self {
+        let state = if is_ready { IndexState::Ready } else { IndexState::Building };
+        let further = |(name, DescriptorSettings { extractor, space, index })| {
+            let items = holders[&name];
+            (
+                name,
+                DescriptorInfo {
+                    items,
+                    extractor,
+                    space,
+                    index: IndexInfo { state, settings: index },
+                },
+            )
+        };
+        let DescriptorSettings { extractor, space, index } = settings.default;
+        Self {
+            name,
+            items,
+            extractor,
+            space,
+            index: IndexInfo { state, settings: index },
+            descriptors: settings.descriptors.into_iter().map(further).collect(),
+            public: settings.public,
+            version,
+        }
     }
 }
 
@@ -71,8 +119,7 @@ impl From<&Collection> for CollectionInfo {
 #[utoipa::path(get, path = "/v1/collections", tag = "collections",
     responses((status = OK, description = "In order of name", body = CollectionList)))]
 pub async fn list_collections(app: State) -> Result<Json<CollectionList>> {
-    let collections =
-        app.catalog.list().await?.iter().map(|collection| (&**collection).into()).collect();
+    let collections = app.catalog.list().await?.into_iter().map(Into::into).collect();
     Ok(Json(CollectionList { collections }))
 }
 
@@ -92,32 +139,40 @@ pub async fn create_collection(
     _: Params<Nothing>,
     request: Request,
 ) -> Result<(StatusCode, Json<CollectionInfo>)> {
-    let services = app.catalog.services.clone();
-    let (sent, _room) = body::json(request, &app.budgets.uploads, &services.pools.extract).await?;
-    let prepare = move || Setup::new(Settings::requested(sent)?, &services.models)?.prepared();
-    let setup = app.catalog.services.pools.extract.run(prepare).await?;
-    let (collection, new) = app.catalog.create(&path.collection, &setup).await?;
-    if collection.generation().setup.settings != setup.settings {
+    let services = &app.catalog.services;
+    let (sent, _room) = app.upload_json::<Box<RawValue>>(request).await?;
+    let existing = app.catalog.find(&path.collection).await?;
+    let known = existing.as_ref().map(|collection| collection.generation().schema.clone());
+    let settings = Settings::requested(sent.get(), known.as_ref().map(|schema| &schema.settings))?;
+    services.load(settings.models()).await?;
+    let models = services.models.clone();
+    let build = move || {
+        let schema = Schema::new(settings, &models)?;
+        schema.check_extractors(None).map(|()| schema)
+    };
+    let schema = on_own_thread(build).await?;
+    let (collection, is_new) = app.catalog.create(&path.collection, &schema).await?;
+    if collection.generation().schema.settings != schema.settings {
+        let name = path.collection;
         let message = format!(
-            "`{}` exists with other settings; change them with PATCH, or drop it first",
-            collection.name
+            "`{name}` exists with other settings; change them with PATCH, or drop it first"
         );
         return Err(Error::new(Kind::Conflict, "collection_exists", message));
     }
-    Ok((created_if(new), Json((&*collection).into())))
+    Ok((created_if(is_new), Json(collection.summary().into())))
 }
 
 /// Show a collection
 #[utoipa::path(get, path = "/v1/collections/{collection}", tag = "collections", params(CollectionPath),
     responses((status = OK, description = "Its size, settings and state", body = CollectionInfo)))]
 pub async fn get_collection(app: State, path: CollectionPath) -> Result<Json<CollectionInfo>> {
-    Ok(Json((&*app.catalog.get(&path.collection).await?).into()))
+    Ok(Json(app.catalog.get(&path.collection).await?.summary().into()))
 }
 
-/// Change parameters of the space or index
+/// Change settings
 ///
-/// The index is rebuilt from the stored descriptors before the answer. Until then searches use the
-/// old settings.
+/// It adds, changes or removes descriptors, and changes what is public. Indexes are rebuilt from the
+/// stored descriptors before the answer. Until then searches use the old settings.
 #[utoipa::path(patch, path = "/v1/collections/{collection}", tag = "collections", params(CollectionPath),
     request_body = SettingsRequest, responses((status = OK, description = "Changed", body = CollectionInfo)))]
 pub async fn change_collection(
@@ -126,13 +181,14 @@ pub async fn change_collection(
     _: Params<Nothing>,
     request: Request,
 ) -> Result<Json<CollectionInfo>> {
+    let (sent, _room) = app.upload_json::<Box<RawValue>>(request).await?;
     let collection = app.catalog.get(&path.collection).await?;
-    let (sent, _room) =
-        body::json(request, &app.budgets.uploads, &app.catalog.services.pools.extract).await?;
     // On a large collection the rebuild can outlast a proxy's patience, and should not be wasted
     // then.
-    let change =
-        async move { collection.change_settings(sent).await.map(|()| Json((&*collection).into())) };
+    let change = async move {
+        collection.change_settings(sent.get()).await?;
+        Ok(Json(collection.summary().into()))
+    };
     tokio::spawn(change).await.map_err(|error| Error::internal(error.to_string()))?
 }
 

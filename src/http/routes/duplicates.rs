@@ -4,7 +4,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::collection::Duplicates;
-use crate::collection::filter::Filter;
+
 use crate::error::Result;
 use crate::http::descriptor::JsonObject;
 use crate::http::params::{CollectionPath, Nothing, Params};
@@ -18,6 +18,8 @@ pub struct DuplicatesRequest {
     radius: Option<f64>,
     /// Only items that pass this filter take part.
     filter: Option<JsonObject>,
+    /// The name of the descriptor that `radius` applies to.
+    using: Option<String>,
 }
 
 /// Find groups of duplicates
@@ -38,14 +40,12 @@ pub async fn find_duplicates(
         (progress::is_wanted(request.headers()), app.catalog.services.clone());
     let (sent, _room) =
         body::json(request, &app.budgets.queries, &services.pools.query_files).await?;
-    let DuplicatesRequest { radius, filter } = sent;
-    let filter = filter.map(|filter| Filter::parse(filter.0.get())).transpose()?.flatten();
+    let DuplicatesRequest { radius, filter, using } = sent;
+    let filter = JsonObject::filter(filter)?;
     let generation = app.catalog.get(&path.collection).await?.generation();
-    progress::long_call(streamed, |reporter| async move {
-        let find = move || {
-            generation
-                .duplicates(radius, filter.as_ref(), &|done, total| reporter.report(done, total))
-        };
+    progress::long_call(streamed, |progress| async move {
+        let find =
+            move || generation.duplicates(using.as_deref(), radius, filter.as_ref(), &progress);
         services.pools.analysis.run(find).await
     })
     .await

@@ -1,70 +1,53 @@
-//! Reading, editing and deleting items.
+//! Reading, editing, moving and deleting items.
 
-use axum::Json;
 use axum::extract::Request;
-use axum::http::{HeaderMap, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::StatusCode;
+use axum::response::Response;
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::collection::filter::Filter;
-use crate::collection::{Row, Setup};
-use crate::error::{Error, Kind, Result};
-use crate::http::descriptor::{DescriptorFields, FileBytes, JsonObject};
-use crate::http::params::{CollectionPath, ItemPath, Nothing, Params};
-use crate::http::{State, body};
-use crate::space::Descriptor;
+use super::item::Item;
+use crate::collection::{self, Generation, Row, no_item};
+use crate::error::{Error, Result};
 
+use crate::http::State;
+use crate::http::caller::Caller;
+use crate::http::descriptor::{Id, JsonObject};
+use crate::http::params::{CollectionPath, ItemPath, Nothing, Params, whole_number};
+use crate::http::reply::{self, to_json};
+use crate::metadata::MergePatch;
+
+const DEFAULT_PAGE: usize = 100;
 const MAX_PAGE: usize = 10_000;
-/// A page ends early once its items take this much room when stored.
-const PAGE_BYTES: usize = 16 << 20;
-
-#[derive(Serialize, ToSchema)]
-pub struct Item {
-    id: String,
-    metadata: JsonObject,
-    #[serde(flatten)]
-    #[schema(value_type = DescriptorFields)]
-    descriptor: Option<Descriptor>,
-    /// In lists, a link that works in an `<img>`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    thumbnail: Option<String>,
-}
-
-impl Item {
-    /// With the descriptor if `setup` is given.
-    fn new(row: Row, setup: Option<&Setup>, thumbnail: Option<String>) -> Result<Self> {
-        let descriptor = setup.map(|setup| setup.descriptor(row.words)).transpose()?;
-        Ok(Self {
-            id: row.id.into(),
-            metadata: JsonObject::stored(row.metadata),
-            descriptor,
-            thumbnail,
-        })
-    }
-}
+/// A page ends early once it is this long, or takes this part of the room for answers.
+const PAGE_BYTES: usize = 48 << 20;
+const PAGES_IN_BUDGET: usize = 8;
 
 /// Get an item
 #[utoipa::path(get, path = "/v1/collections/{collection}/items/{id}", tag = "items", params(ItemPath),
-    responses((status = OK, description = "Its metadata and descriptor", body = Item)))]
+    responses((status = OK, description = "Its metadata and descriptors", body = Item)))]
 pub async fn get_item(app: State, path: ItemPath) -> Result<Json<Item>> {
     let generation = app.catalog.get(&path.collection).await?.generation();
-    Item::new(generation.get(&path.id)?, Some(&generation.setup), None).map(Json)
+    Item::new(generation.get(&path.id)?, &generation.schema).map(Json)
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Paging {
     /// The `next` of the page before.
     after: Option<String>,
     #[param(default = 100, minimum = 1, maximum = 10000)]
+    #[serde(default, deserialize_with = "whole_number")]
     limit: Option<usize>,
     /// `false` leaves the descriptors out.
     descriptors: Option<bool>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes what `Page::write` writes")]
 pub struct ItemPage {
     items: Vec<Item>,
     /// `null` on the last page.
@@ -77,34 +60,64 @@ pub struct ItemPage {
 pub async fn list_items(
     app: State,
     path: CollectionPath,
+    Extension(caller): Extension<Caller>,
     Params(paging): Params<Paging>,
 ) -> Result<Response> {
-    let limit = paging.limit.unwrap_or(100);
+    let limit = paging.limit.unwrap_or(DEFAULT_PAGE);
     if !(1..=MAX_PAGE).contains(&limit) {
-        return Err(Error::invalid(
-            "invalid_parameter",
-            format!("limit must be from 1 to {MAX_PAGE}"),
-        )
-        .at("limit"));
+        let message = format!("limit must be from 1 to {MAX_PAGE}");
+        return Err(Error::invalid("invalid_parameter", message).at("limit"));
     }
-    let (generation, own) = (app.catalog.get(&path.collection).await?.generation(), app.clone());
-    let list = move || {
-        let setup = Some(&*generation.setup).filter(|_| paging.descriptors != Some(false));
-        let (mut rows, mut items, mut size) =
-            (generation.list(paging.after.as_deref().unwrap_or_default()), vec![], 0);
-        while items.len() < limit
-            && size < PAGE_BYTES
-            && let Some(row) = rows.next()
-        {
-            size += if setup.is_some() { row.size() } else { row.metadata.len() };
-            let thumbnail =
-                row.has_thumbnail.then(|| own.access.thumbnail_url(&path.collection, row.id));
-            items.push(Item::new(row, setup, thumbnail)?);
+    let collection = app.catalog.get(&path.collection).await?;
+    let most_bytes = PAGE_BYTES.min(app.budgets.answers.limit / PAGES_IN_BUDGET);
+    let page = Page { collection: path.collection, caller, paging, limit, most_bytes };
+    let mut room = app.budgets.answer_room();
+    loop {
+        let page = page.clone();
+        let generation = collection.generation();
+        let text = app.catalog.services.pools.search.run(move || page.write(&generation)).await?;
+        let size = text.len();
+        if room.try_cover(size)? {
+            return Ok(reply::whole(text, room));
         }
-        let next = rows.next().and(items.last()).map(|last| last.id.clone());
-        Ok(Json(ItemPage { items, next }).into_response())
-    };
-    app.catalog.services.pools.search.run(list).await
+        drop(text);
+        room.wait_for(size).await?;
+    }
+}
+
+#[derive(Clone)]
+struct Page {
+    collection: String,
+    caller: Caller,
+    paging: Paging,
+    limit: usize,
+    most_bytes: usize,
+}
+
+impl Page {
+    fn write(&self, generation: &Generation) -> Result<Vec<u8>> {
+        let mut rows = generation.list(self.paging.after.as_deref().unwrap_or_default());
+        let mut text = br#"{"items":["#.to_vec();
+        let mut last = None;
+        for row in rows.by_ref().take(self.limit) {
+            let mut item = match self.paging.descriptors {
+                Some(false) => Item::without_descriptors(row, &generation.schema),
+                _ => Item::new(row, &generation.schema)?,
+            };
+            let link = || self.caller.thumbnail_url(&self.collection, row.id());
+            item.thumbnail = row.has_thumbnail().then(link);
+            text.extend(last.map(|_| b','));
+            text.extend(to_json(&item));
+            last = Some(row.id());
+            if text.len() >= self.most_bytes {
+                break;
+            }
+        }
+        let next = rows.next().and(last);
+        text.extend([br#"],"next":"#, &to_json(&next)[..], b"}"].concat());
+        text.shrink_to_fit();
+        Ok(text)
+    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -112,7 +125,7 @@ pub async fn list_items(
 pub struct ItemEdit {
     /// Merged as in RFC 7396: a `null` removes its field.
     #[schema(value_type = Option<HashMap<String, serde_json::Value>>, required)]
-    metadata: Box<serde_json::value::RawValue>,
+    metadata: Box<RawValue>,
 }
 
 /// Edit an item's metadata
@@ -124,12 +137,11 @@ pub async fn edit_item(
     _: Params<Nothing>,
     request: Request,
 ) -> Result<Json<Item>> {
+    let (edit, _room) = app.upload_json::<ItemEdit>(request).await?;
+    let patch = MergePatch::parse(edit.metadata.get())?;
     let collection = app.catalog.get(&path.collection).await?;
-    let (edit, _room) =
-        body::json::<ItemEdit>(request, &app.budgets.uploads, &app.catalog.services.pools.extract)
-            .await?;
-    let item = collection.merge_metadata(path.id, edit.metadata.get()).await?;
-    Item::new((&item).into(), Some(&collection.generation().setup), None).map(Json)
+    let item = collection.merge_metadata(path.id, patch).await?;
+    Item::new(Row::New(&item), &collection.generation().schema).map(Json)
 }
 
 /// Delete an item
@@ -137,18 +149,14 @@ pub async fn edit_item(
     responses((status = NO_CONTENT, description = "Deleted")))]
 pub async fn delete_item(app: State, path: ItemPath, _: Params<Nothing>) -> Result<StatusCode> {
     let removed = app.catalog.get(&path.collection).await?.remove(vec![path.id.clone()]).await?;
-    if removed == 0 {
-        Err(crate::collection::no_item(&path.id))
-    } else {
-        Ok(StatusCode::NO_CONTENT)
-    }
+    if removed == 0 { Err(no_item(&path.id)) } else { Ok(StatusCode::NO_CONTENT) }
 }
 
 /// Either `ids` or a `filter` that is not empty.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Deletion {
-    ids: Option<Vec<String>>,
+    ids: Option<Vec<Id>>,
     filter: Option<JsonObject>,
 }
 
@@ -167,17 +175,17 @@ pub async fn delete_items(
     _: Params<Nothing>,
     request: Request,
 ) -> Result<Json<Deleted>> {
+    let (sent, _room) = app.upload_json(request).await?;
     let collection = app.catalog.get(&path.collection).await?;
-    let (sent, _room) =
-        body::json(request, &app.budgets.uploads, &app.catalog.services.pools.extract).await?;
     let deleted = match sent {
-        Deletion { ids: Some(ids), filter: None } => collection.remove(ids).await?,
-        Deletion { ids: None, filter: Some(filter) } => {
+        Deletion { ids: Some(ids), filter: None } => {
+            collection.remove(ids.into_iter().map(|id| id.0).collect()).await?
+        }
+        Deletion { ids: None, filter: filter @ Some(_) } => {
             let message =
                 "an empty filter would delete every item; drop the collection if that is meant";
-            let filter = Filter::parse(filter.0.get())?
-                .ok_or_else(|| Error::invalid("invalid_filter", message).at("filter"))?;
-            collection.remove_matching(filter).await?
+            let empty = || Error::invalid("invalid_filter", message).at("filter");
+            collection.remove_matching(JsonObject::filter(filter)?.ok_or_else(empty)?).await?
         }
         _ => {
             return Err(Error::invalid(
@@ -189,43 +197,39 @@ pub async fn delete_items(
     Ok(Json(Deleted { deleted }))
 }
 
-/// The signature that hits carry, which stands in for a key.
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct Link {
-    expires: Option<u64>,
-    signature: Option<String>,
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Moves {
+    #[schema(max_items = 1000)]
+    moves: Vec<Move>,
 }
 
-/// Get an uploaded picture's thumbnail
-#[utoipa::path(get, path = "/v1/collections/{collection}/items/{id}/thumbnail", tag = "items", params(ItemPath, Link),
-    responses(
-        (status = OK, description = "A small JPEG", body = FileBytes, content_type = "image/jpeg"),
-        (status = NOT_MODIFIED, description = "It still has the `ETag` in `If-None-Match`"),
-    ))]
-pub async fn get_thumbnail(
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Move {
+    from: Id,
+    to: Id,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Moved {
+    /// How many items there were to move.
+    moved: usize,
+}
+
+/// Give items other ids
+///
+/// Each keeps all that it has, and replaces any item that has its new id.
+#[utoipa::path(post, path = "/v1/collections/{collection}/items/move", tag = "items", params(CollectionPath),
+    request_body = Moves, responses((status = OK, description = "Moved, all at once", body = Moved)))]
+pub async fn move_items(
     app: State,
-    path: ItemPath,
-    Params(link): Params<Link>,
-    headers: HeaderMap,
-) -> Result<Response> {
-    app.access.check_admin(&headers).or_else(|refusal| match link {
-        Link { expires: Some(expires), signature: Some(signature) } => {
-            app.access.check_link(&path.collection, &path.id, expires, &signature)
-        }
-        _ => Err(refusal),
-    })?;
-    let collection = app.catalog.get(&path.collection).await?;
-    collection.generation().get(&path.id)?;
-    let jpeg = app.catalog.services.store.thumbnail(collection.uuid, &path.id).await?;
-    let message = "this item was not stored from a picture, so it has no thumbnail";
-    let jpeg = jpeg.ok_or_else(|| Error::new(Kind::NotFound, "thumbnail_not_found", message))?;
-    let tag = format!("\"{:.24}\"", blake3::hash(&jpeg).to_hex());
-    let cached = headers.get(header::IF_NONE_MATCH).is_some_and(|sent| *sent == tag);
-    let caching = [(header::ETAG, tag.as_str()), (header::CACHE_CONTROL, "private, no-cache")];
-    Ok(if cached {
-        (StatusCode::NOT_MODIFIED, caching).into_response()
-    } else {
-        (caching, [(header::CONTENT_TYPE, "image/jpeg")], jpeg).into_response()
-    })
+    path: CollectionPath,
+    _: Params<Nothing>,
+    request: Request,
+) -> Result<Json<Moved>> {
+    let (Moves { moves }, _room) = app.upload_json(request).await?;
+    let moves = moves.into_iter().map(|own| collection::Move { from: own.from.0, to: own.to.0 });
+    let moved = app.catalog.get(&path.collection).await?.move_items(moves.collect()).await?;
+    Ok(Json(Moved { moved }))
 }

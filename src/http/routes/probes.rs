@@ -53,18 +53,32 @@ pub async fn metrics(app: State) -> impl IntoResponse {
         "queue",
         pools.iter().map(|pool| (pool.name, pool.depth() as f64)).collect(),
     );
-    let budgets = [("uploads", &app.budgets.uploads), ("queries", &app.budgets.queries)];
+    let budgets = [
+        ("uploads", &app.budgets.uploads),
+        ("queries", &app.budgets.queries),
+        ("answers", &app.budgets.answers),
+    ];
     gauge(
         "admitted_bytes",
         "budget",
         budgets.map(|(name, budget)| (name, budget.used_bytes() as f64)).into(),
     );
-    let collections = app.catalog.known();
+    let services = &app.catalog.services;
+    let held = [
+        ("filters", services.filter_cache.used_bytes()),
+        ("collections", services.residency.used_bytes()),
+    ];
+    gauge("held_bytes", "budget", held.map(|(name, bytes)| (name, bytes as f64)).into());
+    let collections = app.catalog.open_collections();
     let each = |value: fn(&crate::collection::Collection) -> f64| {
-        collections.iter().map(|collection| (collection.name.as_str(), value(collection))).collect()
+        collections.iter().map(|collection| (collection.name(), value(collection))).collect()
     };
     gauge("items", "collection", each(|collection| collection.generation().items() as f64));
-    gauge("segments", "collection", each(|collection| collection.generation().segments() as f64));
+    gauge(
+        "segments",
+        "collection",
+        each(|collection| collection.generation().segment_count() as f64),
+    );
     gauge("index_building", "collection", each(|collection| f64::from(!collection.is_ready())));
     gauge(
         "snapshot_age_seconds",

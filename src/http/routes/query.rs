@@ -1,31 +1,40 @@
-//! The query object, and the answer to one.
+//! The query object.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::collection::filter::{Filter, Path};
-use crate::collection::{Aspect, Content, Generation, Options, Row, Setup, Strategy, Subject};
+use crate::collection::{self, Clue, Options, Question, Schema, Strategy};
 use crate::error::{Error, Result};
 use crate::extract::picture::Orientation;
-use crate::extract::{Framing, Orientations};
-use crate::http::access::{Access, Role, needs_admin};
+use crate::extract::{Aspect, Framing, Model, Orientations};
+use crate::http::access::needs_admin;
 use crate::http::body::Sent;
-use crate::http::descriptor::{Base64, JsonObject, exactly_one, with_descriptor};
-use crate::http::params;
+use crate::http::caller::Caller;
+use crate::http::descriptor::{Base64, Id, JsonObject, exactly_one, with_descriptor};
+use crate::http::params::{self, whole_number};
+use crate::metadata::{Fields, Path};
 use crate::space::Descriptor;
 
 const MAX_COLORS: usize = 256;
-/// Answers are held whole until the client has read them.
-const MAX_ANSWER_METADATA: usize = 32 << 20;
+const MAX_TERMS: usize = 16;
+const MAX_WEIGHT: f64 = 1e12;
+const MAX_FIELDS: usize = 256;
 
 with_descriptor! {
-    /// Exactly one of a descriptor, `file`, `id` or `palette`, with any options.
+    /// Exactly one of a descriptor, `file`, `id`, `palette` or `blend`, with any options. `text` stands
+    /// for words where a descriptor reads them.
     pub struct Query {
+        file: Option<Base64>,
         /// A stored item, which is left out of the hits.
-        id: Option<String>,
+        id: Option<Id>,
         palette: Option<Vec<PaletteColor>>,
+        /// A hit's distance is the sum of each term's weight times its distance to that term.
+        #[schema(min_items = 1, max_items = 16)]
+        blend: Option<Vec<BlendTerm>>,
+        /// The name of the descriptor to compare. Items that lack it are no hits.
+        using: Option<String>,
         /// At most this many hits: 10 by default, or 10,000 when only `radius` is given.
         #[schema(minimum = 1, maximum = 10000)]
         k: Option<usize>,
@@ -38,11 +47,33 @@ with_descriptor! {
         filter: Option<JsonObject>,
         /// A metadata field: only the best hit for each of its values.
         group_by: Option<String>,
+        /// The metadata fields to return. The default is all that the key may see.
+        metadata: Option<Vec<String>>,
+        /// Past this many milliseconds the search stops, and the answer is 504.
+        #[schema(minimum = 1)]
+        timeout_ms: Option<u64>,
         strategy: Option<Strategy>,
         /// Left, top, right and bottom, as fractions of the query picture.
         #[schema(value_type = Option<Vec<f64>>, min_items = 4, max_items = 4)]
         crop: Option<[f64; 4]>,
         orientations: Option<Orientations>,
+        aspect: Option<Aspect>,
+    }
+}
+
+with_descriptor! {
+    /// Exactly one of a descriptor, `file`, `id` or `palette`. Without `using` or `aspect` it has those
+    /// of its query.
+    pub struct BlendTerm {
+        file: Option<Base64>,
+        /// A stored item, which is left out of the hits.
+        id: Option<Id>,
+        palette: Option<Vec<PaletteColor>>,
+        /// The default is 1. A negative one asks for items that are unlike the term.
+        weight: Option<f64>,
+        using: Option<String>,
+        #[schema(value_type = Option<Vec<f64>>, min_items = 4, max_items = 4)]
+        crop: Option<[f64; 4]>,
         aspect: Option<Aspect>,
     }
 }
@@ -61,12 +92,19 @@ struct PaletteColor {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct QueryOptions {
+    using: Option<String>,
+    #[serde(default, deserialize_with = "whole_number")]
     k: Option<usize>,
     radius: Option<f64>,
+    #[serde(default, deserialize_with = "whole_number")]
     offset: Option<usize>,
     /// JSON text.
     filter: Option<String>,
     group_by: Option<String>,
+    /// Fields with commas between them, or a JSON array.
+    metadata: Option<String>,
+    #[serde(default, deserialize_with = "whole_number")]
+    timeout_ms: Option<u64>,
     strategy: Option<Strategy>,
     /// Four fractions with commas between them.
     crop: Option<String>,
@@ -74,64 +112,27 @@ pub struct QueryOptions {
     aspect: Option<Aspect>,
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct Answer {
-    /// By distance, then by id in byte order.
-    hits: Vec<Hit>,
-    /// Whether the radius holds more hits than these.
-    truncated: bool,
-    stats: Stats,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Hit {
-    id: String,
-    distance: f64,
-    metadata: JsonObject,
-    /// A link that works in an `<img>`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    thumbnail: Option<String>,
-    /// With `orientations`: what was done to the query picture to match.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    orientation: Option<Orientation>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Stats {
-    items: usize,
-    /// Stored items that the query was compared with, in any precision, pivots apart.
-    distance_computations: usize,
-    /// From holding the query's descriptor to holding the ranked hits.
-    search_ms: f64,
-    /// Decoding and extraction.
-    extract_ms: f64,
-}
-
-impl Hit {
-    pub fn new(
-        access: &Access,
-        collection: &str,
-        row: Row,
-        distance: f64,
-        orientation: Option<Orientation>,
-    ) -> Self {
-        let thumbnail = row.has_thumbnail.then(|| access.thumbnail_url(collection, row.id));
-        Self {
-            id: row.id.into(),
-            distance,
-            metadata: JsonObject::stored(row.metadata),
-            thumbnail,
-            orientation,
-        }
-    }
-}
-
-/// A query that has been checked, and whose file has been extracted.
-pub struct Prepared {
-    pub subject: Subject,
+/// A query that has been checked, and kept to what its caller may see.
+pub struct Checked {
+    pub questions: Vec<Question>,
     pub options: Options,
-    framing: Framing,
-    extract_ms: f64,
+    presentation: Presentation,
+    is_blend: bool,
+}
+
+/// A query whose files and words have been described.
+pub struct Prepared {
+    pub query: collection::Query,
+    pub presentation: Presentation,
+}
+
+/// How the hits of a query are shown.
+#[derive(Clone)]
+pub struct Presentation {
+    pub fields: Fields,
+    /// That of each variant, if the query asked for several.
+    pub orientations: Option<&'static [Orientation]>,
+    pub extract_ms: f64,
 }
 
 impl Query {
@@ -145,181 +146,198 @@ impl Query {
             }
         };
         let options: QueryOptions = params::parse(query_string.unwrap_or_default(), &texts)?;
-        let filter = options.filter.map(|text| serde_json::from_str(&text)).transpose();
-        let filter = filter
-            .map_err(|error| invalid("filter", format!("the filter is not JSON: {error}")))?;
-        let numbers = |text: String| {
-            text.split(',')
-                .map(|n| n.trim().parse().ok())
-                .collect::<Option<Vec<_>>>()?
-                .try_into()
-                .ok()
-        };
-        let crop = options.crop.map(|text| {
-            numbers(text).ok_or_else(|| invalid("crop", "expected four numbers, with commas"))
-        });
+        join("using", &mut query.using, options.using)?;
         join("k", &mut query.k, options.k)?;
         join("radius", &mut query.radius, options.radius)?;
         join("offset", &mut query.offset, options.offset)?;
-        join("filter", &mut query.filter, filter)?;
+        join("filter", &mut query.filter, options.filter.map(read_filter).transpose()?)?;
         join("group_by", &mut query.group_by, options.group_by)?;
+        join("metadata", &mut query.metadata, options.metadata.map(read_fields).transpose()?)?;
+        join("timeout_ms", &mut query.timeout_ms, options.timeout_ms)?;
         join("strategy", &mut query.strategy, options.strategy)?;
-        join("crop", &mut query.crop, crop.transpose()?)?;
+        join("crop", &mut query.crop, options.crop.map(read_crop).transpose()?)?;
         join("orientations", &mut query.orientations, options.orientations)?;
         join("aspect", &mut query.aspect, options.aspect)?;
         Ok(query)
     }
 
-    pub fn has_file(&self) -> bool {
-        self.file.is_some()
+    pub fn timeout(&self) -> Result<Option<Duration>> {
+        if self.timeout_ms == Some(0) {
+            return Err(invalid("timeout_ms", "timeout_ms must be at least 1"));
+        }
+        Ok(self.timeout_ms.map(Duration::from_millis))
     }
 
-    pub fn prepare(mut self, setup: &Setup, role: Role) -> Result<Prepared> {
-        enum Source {
-            Content(Content),
-            Item(String),
-            Palette(Vec<PaletteColor>),
-        }
-        let stored = self
-            .id
-            .take()
-            .map(Source::Item)
-            .into_iter()
-            .chain(self.palette.take().map(Source::Palette));
-        let sources = self.contents().into_iter().map(Source::Content).chain(stored).collect();
-        let source = exactly_one(sources, "`file`, `id` or `palette`")?;
-        let by_color = matches!(source, Source::Palette(_));
-        if by_color && self.aspect.is_some_and(|aspect| aspect != Aspect::Color) {
-            return Err(invalid(
-                "aspect",
-                "a palette has only colours, so its aspect is always `color`",
-            ));
-        }
-        let options = Options {
+    pub fn check(mut self, schema: &Schema, caller: &Caller) -> Result<Checked> {
+        let is_blend = self.blend.is_some();
+        let questions = self.questions()?;
+        let group_by = self.group_by.as_deref().map(Path::parse).transpose();
+        let mut options = Options {
             k: self.k,
             radius: self.radius,
             offset: self.offset.unwrap_or(0),
-            filter: self.filter.map(|filter| Filter::parse(filter.0.get())).transpose()?.flatten(),
-            group_by: self
-                .group_by
-                .map(|path| Path::parse(&path).map_err(|error| error.at("group_by")))
-                .transpose()?,
+            filter: JsonObject::filter(self.filter)?,
+            group_by: group_by.map_err(|error| error.at("group_by"))?,
             strategy: self.strategy.unwrap_or_default(),
-            aspect: if by_color { Aspect::Color } else { self.aspect.unwrap_or_default() },
-            except: None,
+            ..Options::default()
         };
         options.check()?;
-        if role == Role::Search && options.strategy == Strategy::Scan {
+        if options.strategy == Strategy::Scan && !caller.is_admin() {
             return Err(needs_admin("`strategy: scan`").at("strategy"));
         }
-        let framing = Framing {
-            crop: self.crop,
-            orientations: self.orientations,
-            sketch: options.aspect == Aspect::Layout,
-        };
-        if !matches!(source, Source::Content(Content::File(_))) {
-            framing.refuse_without_picture()?;
-        }
-        let mut extract_ms = 0.0;
-        let descriptors = match source {
-            Source::Item(id) => {
-                return Ok(Prepared { subject: Subject::Item(id), options, framing, extract_ms });
+        let scope = caller.scope(schema);
+        options.restrict(&scope)?;
+        let fields = match self.metadata {
+            None => scope.fields,
+            Some(names) if names.len() > MAX_FIELDS => {
+                return Err(invalid("metadata", format!("a query may name {MAX_FIELDS} fields")));
             }
-            Source::Palette(colors) => vec![palette(setup, &colors)?],
-            Source::Content(Content::Descriptor(descriptor, _)) => vec![descriptor],
-            Source::Content(Content::File(file)) => {
-                let started = Instant::now();
-                let descriptors = setup.extractor()?.query(&file, &framing)?;
-                extract_ms = started.elapsed().as_secs_f64() * 1e3;
-                descriptors
-            }
+            Some(names) => Fields::parse(&names)
+                .map_err(|error| error.at("metadata"))?
+                .intersection(&scope.fields),
         };
-        let variants = descriptors
-            .into_iter()
-            .map(|descriptor| setup.space().pack(descriptor))
-            .collect::<Result<_>>()?;
-        Ok(Prepared { subject: Subject::Variants(variants), options, framing, extract_ms })
+        let orientations = self.orientations.map(|_| questions[0].framing.each_orientation());
+        let presentation = Presentation { fields, orientations, extract_ms: 0.0 };
+        Ok(Checked { questions, options, presentation, is_blend })
     }
-}
 
-impl Prepared {
-    pub fn answer(
-        &self,
-        generation: &Generation,
-        access: &Access,
-        collection: &str,
-    ) -> Result<Answer> {
-        let started = Instant::now();
-        let found = generation.search(&self.subject, &self.options)?;
-        let search_ms = started.elapsed().as_secs_f64() * 1e3;
-        if found.hits.iter().map(|hit| hit.row.metadata.len()).sum::<usize>() > MAX_ANSWER_METADATA
-        {
-            let message = format!(
-                "the hits' metadata may take {} MiB; ask for fewer, and page with `offset`",
-                MAX_ANSWER_METADATA >> 20
-            );
-            return Err(Error::too_large(message).at("k"));
+    fn questions(&mut self) -> Result<Vec<Question>> {
+        let framing = Framing { crop: self.crop, orientations: self.orientations, sketch: false };
+        let clues =
+            clues(self.take_descriptors(), self.file.take(), self.id.take(), self.palette.take())?;
+        let Some(terms) = self.blend.take() else {
+            let clue = exactly_one(clues, "`file`, `id`, `palette` or `blend`")?;
+            let using = self.using.take();
+            return Ok(vec![Question { clue, using, aspect: self.aspect, framing, weight: 1.0 }]);
+        };
+        if !clues.is_empty() {
+            return Err(invalid(
+                "blend",
+                "a blend holds all that is searched for; make the rest its terms",
+            ));
         }
-        let distance_computations = found.work.distances;
-        metrics::counter!("lookalike_distance_computations_total")
-            .increment(distance_computations as u64);
-        let hits = found.hits.iter().map(|hit| {
-            let orientation =
-                self.framing.orientations.map(|_| self.framing.each_orientation()[hit.variant]);
-            Hit::new(access, collection, hit.row, hit.distance, orientation)
-        });
-        let stats = Stats {
-            items: generation.items(),
-            distance_computations,
-            search_ms,
-            extract_ms: self.extract_ms,
-        };
-        Ok(Answer { hits: hits.collect(), truncated: found.truncated, stats })
+        framing.refuse_without_picture()?;
+        if !(1..=MAX_TERMS).contains(&terms.len()) {
+            return Err(invalid("blend", format!("a blend has 1 to {MAX_TERMS} terms")));
+        }
+        let question =
+            |(number, term): (usize, BlendTerm)| term.question(self).map_err(in_term(number));
+        terms.into_iter().enumerate().map(question).collect()
     }
 }
 
-impl Answer {
-    /// About how many bytes its hits take.
-    pub fn size(&self) -> usize {
-        self.hits.iter().map(|hit| 64 + 2 * hit.id.len() + hit.metadata.0.get().len()).sum()
+impl BlendTerm {
+    fn question(mut self, query: &Query) -> Result<Question> {
+        let clues = clues(self.take_descriptors(), self.file, self.id, self.palette)?;
+        let weight = self.weight.unwrap_or(1.0);
+        if weight.abs() > MAX_WEIGHT {
+            return Err(invalid("weight", format!("a weight must be within ±{MAX_WEIGHT:e}")));
+        }
+        Ok(Question {
+            clue: exactly_one(clues, "`file`, `id` or `palette`")?,
+            using: self.using.or_else(|| query.using.clone()),
+            aspect: self.aspect.or(query.aspect),
+            framing: Framing { crop: self.crop, ..Framing::default() },
+            weight,
+        })
     }
 }
 
-fn palette(setup: &Setup, colors: &[PaletteColor]) -> Result<Descriptor> {
+impl Checked {
+    pub fn needs_extractor(&self, schema: &Schema) -> bool {
+        self.questions.iter().any(|question| question.needs_extractor(schema))
+    }
+
+    pub fn models(&self, schema: &Schema) -> Vec<Model> {
+        self.questions.iter().filter_map(|question| question.model(schema)).collect()
+    }
+
+    /// The question of a route that takes no blend.
+    pub fn into_single(mut self) -> Result<Question> {
+        if self.is_blend {
+            return Err(invalid("blend", "only a search takes a blend"));
+        }
+        Ok(self.questions.remove(0))
+    }
+
+    pub fn prepare(self, schema: &Schema) -> Result<Prepared> {
+        let started = self.needs_extractor(schema).then(Instant::now);
+        let Self { questions, options, mut presentation, is_blend } = self;
+        let mut terms = Vec::with_capacity(questions.len());
+        for (number, question) in questions.into_iter().enumerate() {
+            let term = question.prepare(schema);
+            terms.push(if is_blend { term.map_err(in_term(number))? } else { term? });
+        }
+        presentation.extract_ms =
+            started.map_or(0.0, |started| started.elapsed().as_secs_f64() * 1e3);
+        Ok(Prepared { query: collection::Query { terms, options }, presentation })
+    }
+}
+
+fn in_term(number: usize) -> impl Fn(Error) -> Error {
+    move |error| error.below(&format!("blend[{number}]"))
+}
+
+/// Everything that was given to search for, of which there should be one.
+fn clues(
+    descriptors: Vec<Descriptor>,
+    file: Option<Base64>,
+    id: Option<Id>,
+    palette: Option<Vec<PaletteColor>>,
+) -> Result<Vec<Clue>> {
+    let mut clues: Vec<_> = descriptors.into_iter().map(Clue::Descriptor).collect();
+    clues.extend(file.map(|file| Clue::File(file.0)));
+    clues.extend(id.map(|id| Clue::Item(id.0)));
+    clues.extend(palette.map(read_palette).transpose()?.map(Clue::Palette));
+    Ok(clues)
+}
+
+fn read_palette(colors: Vec<PaletteColor>) -> Result<Vec<([u8; 3], f32)>> {
     if !(1..=MAX_COLORS).contains(&colors.len()) {
         return Err(invalid("palette", format!("a palette has 1 to {MAX_COLORS} colours")));
     }
-    let read = |(index, PaletteColor { color, weight }): (usize, &PaletteColor)| {
-        let digits = color
-            .strip_prefix('#')
-            .filter(|hex| hex.len() == 6 && hex.bytes().all(|b| b.is_ascii_hexdigit()));
+    let read = |(number, PaletteColor { color, weight })| {
+        let invalid = |field, message| invalid(&format!("palette[{number}].{field}"), message);
+        let is_rgb =
+            |hex: &&str| hex.len() == 6 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let digits = color.strip_prefix('#').filter(is_rgb);
         let rgb = digits.and_then(|hex| u32::from_str_radix(hex, 16).ok());
-        let [_, rgb @ ..] = rgb
-            .ok_or_else(|| invalid(&format!("palette[{index}].color"), "expected #rrggbb"))?
-            .to_be_bytes();
-        let weight =
-            Some(weight.unwrap_or(1.0)).filter(|weight| *weight > 0.0 && weight.is_finite());
-        Ok((
-            rgb,
-            weight.ok_or_else(|| {
-                invalid(&format!("palette[{index}].weight"), "a weight must be positive")
-            })?,
-        ))
+        let [_, rgb @ ..] = rgb.ok_or_else(|| invalid("color", "expected #rrggbb"))?.to_be_bytes();
+        let weight = weight.unwrap_or(1.0);
+        if !(weight > 0.0 && weight.is_finite()) {
+            return Err(invalid("weight", "a weight must be positive"));
+        }
+        Ok((rgb, weight))
     };
-    let colors = colors.iter().enumerate().map(read).collect::<Result<Vec<_>>>()?;
-    let descriptor = setup.extractor().ok().and_then(|extractor| extractor.palette(&colors));
-    descriptor.ok_or_else(|| {
-        invalid("palette", "a palette needs a collection with the `color_texture` extractor")
-    })
+    colors.into_iter().enumerate().map(read).collect()
 }
 
-fn join<T>(name: &str, in_body: &mut Option<T>, in_query_string: Option<T>) -> Result<()> {
+fn read_filter(text: String) -> Result<JsonObject> {
+    serde_json::from_str(&text)
+        .map_err(|error| invalid("filter", format!("the filter is not JSON: {error}")))
+}
+
+fn read_fields(text: String) -> Result<Vec<String>> {
+    if text.trim_start().starts_with('[') {
+        return serde_json::from_str(&text).map_err(|error| invalid("metadata", error.to_string()));
+    }
+    Ok(text.split(',').filter(|name| !name.is_empty()).map(str::to_owned).collect())
+}
+
+fn read_crop(text: String) -> Result<[f64; 4]> {
+    let numbers: Option<Vec<_>> =
+        text.split(',').map(|number| number.trim().parse().ok()).collect();
+    let edges = numbers.and_then(|numbers| numbers.try_into().ok());
+    edges.ok_or_else(|| invalid("crop", "expected four numbers, with commas"))
+}
+
+pub fn join<T>(name: &str, in_body: &mut Option<T>, in_query_string: Option<T>) -> Result<()> {
     match in_query_string.and_then(|value| in_body.replace(value)) {
         Some(_) => Err(invalid(name, format!("`{name}` is in both the body and the query string"))),
         None => Ok(()),
     }
 }
 
-fn invalid(field: &str, message: impl Into<String>) -> Error {
+pub fn invalid(field: &str, message: impl Into<String>) -> Error {
     Error::invalid("invalid_query", message).at(field)
 }

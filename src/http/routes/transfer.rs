@@ -3,24 +3,25 @@
 use axum::Json;
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::{StatusCode, header};
+use axum::http::{Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, TryStreamExt, stream};
-use serde::Serialize;
+
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::io::{ReaderStream, StreamReader, SyncIoBridge};
 use tracing::Instrument;
 
 use super::collections::CollectionInfo;
 use super::created_if;
-use crate::collection::Setup;
+use super::item::Exported;
+use crate::collection::{Schema, archive};
 use crate::error::{Error, Result};
 use crate::http::State;
 use crate::http::chunks::Chunks;
-use crate::http::descriptor::{Base64, FileBytes, JsonObject};
+use crate::http::descriptor::FileBytes;
 use crate::http::params::{CollectionPath, Nothing, Params};
 use crate::http::progress::{self, NDJSON};
-use crate::space::Descriptor;
+
 use crate::store::Record;
 
 /// A transfer holds a page of items in a few forms, so it counts as this many streams.
@@ -34,7 +35,7 @@ const PLACES: u32 = 4;
     responses((status = OK, description = "Written", body = CollectionInfo)))]
 pub async fn write_snapshot(app: State, path: CollectionPath) -> Result<Json<CollectionInfo>> {
     let collection = app.catalog.get(&path.collection).await?;
-    collection.snapshot().await.map(|()| Json((&*collection).into()))
+    collection.snapshot().await.map(|()| Json(collection.summary().into()))
 }
 
 /// Download a complete snapshot
@@ -42,20 +43,28 @@ pub async fn write_snapshot(app: State, path: CollectionPath) -> Result<Json<Col
 /// It holds the settings, items and thumbnails as of one commit, and restores on any server.
 #[utoipa::path(get, path = "/v1/collections/{collection}/snapshot", tag = "transfer", params(CollectionPath),
     responses((status = OK, description = "The snapshot", body = FileBytes, content_type = "application/octet-stream")))]
-pub async fn download_snapshot(app: State, path: CollectionPath) -> Result<Response> {
-    let (collection, place) =
-        (app.catalog.get(&path.collection).await?, app.budgets.stream(PLACES).await?);
-    let file = collection.archive().await?;
+pub async fn download_snapshot(
+    app: State,
+    path: CollectionPath,
+    method: Method,
+) -> Result<Response> {
+    let collection = app.catalog.get(&path.collection).await?;
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
-        (header::CONTENT_LENGTH, file.metadata()?.len().to_string()),
         (
             header::CONTENT_DISPOSITION,
             format!("attachment; filename=\"{}.snapshot\"", path.collection),
         ),
     ];
+    if method == Method::HEAD {
+        // A body of unknown length, since only writing the archive would tell.
+        return Ok((headers, Body::from_stream(stream::empty::<Result<Vec<u8>>>())).into_response());
+    }
+    let place = app.budgets.stream(PLACES).await?;
+    let file = archive(&collection).await?;
+    let length = [(header::CONTENT_LENGTH, file.metadata()?.len().to_string())];
     let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 20);
-    Ok((headers, download(chunks.err_into(), place)).into_response())
+    Ok((headers, length, download(chunks.err_into(), place)).into_response())
 }
 
 /// A failure halfway can only break the connection, so it is logged here.
@@ -96,21 +105,11 @@ pub async fn restore_snapshot(
     let restore = async move {
         let _place = place;
         let new = app.catalog.restore(&path.collection, archive).await?;
-        Ok((created_if(new), Json((&*app.catalog.get(&path.collection).await?).into())))
+        Ok((created_if(new), Json(app.catalog.get(&path.collection).await?.summary().into())))
     };
     tokio::spawn(restore.in_current_span())
         .await
         .map_err(|error| Error::internal(error.to_string()))?
-}
-
-#[derive(Serialize)]
-struct Exported {
-    id: String,
-    #[serde(flatten)]
-    descriptor: Descriptor,
-    metadata: JsonObject,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    thumbnail: Option<Base64>,
 }
 
 /// Export every item
@@ -126,11 +125,11 @@ pub async fn export_items(app: State, path: CollectionPath) -> Result<Response> 
     let next = move |after: String| {
         let (collection, services) = (collection.clone(), services.clone());
         async move {
-            let records = services.store.records_after(collection.uuid, &after).await?;
+            let records = services.store.records_after(collection.uuid(), &after).await?;
             let Some(last) = records.last().map(|record| record.item.id.clone()) else {
                 return Ok(None);
             };
-            let write = move || lines(&collection.generation().setup, records);
+            let write = move || lines(&collection.generation().schema, records);
             services.pools.extract.run(write).await.map(|lines| Some((lines, last)))
         }
     };
@@ -138,16 +137,7 @@ pub async fn export_items(app: State, path: CollectionPath) -> Result<Response> 
         .into_response())
 }
 
-fn lines(setup: &Setup, records: Vec<Record>) -> Result<Vec<u8>> {
-    let line = |Record { item, thumbnail }| {
-        let (descriptor, metadata) =
-            (setup.descriptor(&item.words)?, JsonObject::stored(&item.metadata));
-        Ok(progress::line(&Exported {
-            id: item.id,
-            descriptor,
-            metadata,
-            thumbnail: thumbnail.map(Base64),
-        }))
-    };
+fn lines(schema: &Schema, records: Vec<Record>) -> Result<Vec<u8>> {
+    let line = |record| Exported::new(record, schema).map(|item| progress::line(&item));
     Ok(records.into_iter().map(line).collect::<Result<Vec<_>>>()?.concat())
 }

@@ -2,94 +2,74 @@
 
 use std::sync::Arc;
 
-use axum::Json;
 use axum::extract::{RawQuery, Request};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::created_if;
-use super::query::Hit;
-use crate::collection::{Catalog, Collection, Content, Metadata, Settings, Setup, no_collection};
+use super::answer::{Hit, Viewer};
+use super::item::NewItem;
+use crate::collection::{
+    self, Catalog, Collection, PutOutcome, Replace, Schema, Settings, check_radius, no_collection,
+};
 use crate::error::{Error, Kind, Result};
 use crate::http::State;
 use crate::http::body::{self, Sent};
 use crate::http::budget;
-use crate::http::descriptor::{
-    Base64, FileBytes, FileForm, JsonObject, exactly_one, with_descriptor,
-};
+use crate::http::caller::Caller;
+use crate::http::descriptor::{FileBytes, FileForm};
 use crate::http::error::ErrorBody;
 use crate::http::params::{self, ItemPath};
+use crate::metadata::{Fields, Metadata};
 use crate::store::Record;
 
 /// Small files are outside the budget, so their number is bounded instead.
 const LONGEST_QUEUE: usize = 1024;
-
-with_descriptor! {
-    /// An item, with exactly one descriptor or `file`.
-    pub struct NewItem {
-        /// Needed in bulk uploads.
-        pub(super) id: Option<String>,
-        metadata: Option<JsonObject>,
-        /// A JPEG, as exports carry it.
-        thumbnail: Option<Base64>,
-    }
-}
-
-impl NewItem {
-    pub fn into_parts(mut self) -> Result<(Content, Metadata)> {
-        let content = match (exactly_one(self.contents(), "or `file`")?, self.thumbnail) {
-            (Content::Descriptor(descriptor, _), thumbnail) => {
-                Content::Descriptor(descriptor, thumbnail.map(|jpeg| jpeg.0))
-            }
-            (file, None) => file,
-            (_, Some(_)) => {
-                return Err(Error::invalid("invalid_request", "a file makes its own thumbnail")
-                    .at("thumbnail"));
-            }
-        };
-        Ok((content, JsonObject::metadata(self.metadata)?))
-    }
-}
 
 /// Where an upload goes. A missing collection is created only once there is a picture to store in
 /// it.
 pub struct Target {
     name: String,
     existing: Option<Arc<Collection>>,
-    setup: Arc<Setup>,
+    pub schema: Arc<Schema>,
     created: tokio::sync::OnceCell<Arc<Collection>>,
 }
 
 impl Target {
-    pub async fn find(catalog: &Arc<Catalog>, name: String) -> Result<Self> {
+    pub async fn find(catalog: &Catalog, name: String) -> Result<Self> {
         let existing = catalog.find(&name).await?;
-        let setup = match &existing {
-            Some(collection) => collection.generation().setup.clone(),
-            None => Arc::new(Setup::new(
-                Settings::requested(serde_json::json!({}))?,
-                &catalog.services.models,
-            )?),
+        let schema = match &existing {
+            Some(collection) => collection.generation().schema.clone(),
+            None => {
+                Arc::new(Schema::new(Settings::requested("{}", None)?, &catalog.services.models)?)
+            }
         };
-        Ok(Self { name, existing, setup, created: Default::default() })
+        Ok(Self { name, existing, schema, created: Default::default() })
     }
 
-    pub fn record(&self, id: String, content: Content, metadata: Metadata) -> Result<Record> {
+    pub fn record(&self, item: collection::NewItem) -> Result<Record> {
         // A bare descriptor does not say which space it is meant for.
-        if self.existing.is_none() && !matches!(content, Content::File(_)) {
+        if self.existing.is_none() && item.file.is_none() {
             return Err(no_collection(&self.name));
         }
-        self.setup.record(id, content, metadata)
+        self.schema.record(item)
     }
 
-    pub async fn collection(&self, catalog: &Arc<Catalog>) -> Result<&Arc<Collection>> {
+    pub async fn collection(&self, catalog: &Catalog) -> Result<&Arc<Collection>> {
         if let Some(existing) = &self.existing {
             return Ok(existing);
         }
         let create = async || {
-            let (collection, _) = catalog.create(&self.name, &self.setup).await?;
-            if collection.generation().setup.settings.extractor != self.setup.settings.extractor {
+            let (collection, _) = catalog.create(&self.name, &self.schema).await?;
+            if collection
+                .generation()
+                .schema
+                .settings
+                .extractors()
+                .ne(self.schema.settings.extractors())
+            {
                 let message = "the collection was created with other settings meanwhile; send the request again";
                 return Err(Error::new(Kind::Conflict, "collection_exists", message));
             }
@@ -140,57 +120,70 @@ pub struct Refusal {
 pub async fn put_item(
     app: State,
     path: ItemPath,
+    Extension(caller): Extension<Caller>,
     RawQuery(query): RawQuery,
     request: Request,
 ) -> Result<Response> {
-    let (pool, query) = (&app.catalog.services.pools.extract, query.unwrap_or_default());
+    let services = &app.catalog.services;
+    let pool = &services.pools.extract;
     if pool.depth() >= LONGEST_QUEUE + 64 * pool.threads() {
         return Err(budget::busy());
     }
-    let (sent, room) = body::file_or_json::<NewItem>(request, &app.budgets.uploads, pool).await?;
-    let (mut item, texts) = match sent {
-        Sent::Json(item) => (item, vec![]),
-        Sent::File(file, texts) => {
-            (NewItem { file: Some(Base64(file)), ..NewItem::default() }, texts)
-        }
-    };
-    let options: PutOptions = params::parse(&query, &texts)?;
-    crate::collection::check_radius("unless_within", options.unless_within)?;
-    if item.id.take().is_some_and(|id| id != path.id) {
-        return Err(Error::invalid(
-            "invalid_id",
-            "the id in the body differs from the one in the path",
-        )
-        .at("id"));
+    let (sent, room) = body::file_or_json(request, &app.budgets.uploads, pool).await?;
+    let (item, options) = read_item(sent, &path.id, &query.unwrap_or_default())?;
+    let target = Target::find(&app.catalog, path.collection.clone()).await?;
+    if item.file.is_some() {
+        services.load(target.schema.settings.models()).await?;
     }
-    if item.metadata.is_some() && options.metadata.is_some() {
-        return Err(Error::invalid(
-            "invalid_metadata",
-            "metadata is in both the body and the query string",
-        )
-        .at("metadata"));
-    }
-    let (content, metadata) = item.into_parts()?;
-    let metadata = options.metadata.map_or(Ok(metadata), |text| Metadata::parse(&text))?;
-    let (target, id) = (Target::find(&app.catalog, path.collection).await?, path.id.clone());
     let (record, target, _room) =
-        pool.run(move || Ok((target.record(id, content, metadata)?, target, room))).await?;
+        pool.run(move || Ok((target.record(item)?, target, room))).await?;
 
-    let collection = target.collection(&app.catalog).await?;
     let thumbnail =
-        record.item.has_thumbnail.then(|| app.access.thumbnail_url(&collection.name, &path.id));
+        record.item.has_thumbnail.then(|| caller.thumbnail_url(&path.collection, &path.id));
+    let stored = Json(Stored { id: path.id, thumbnail });
+    let collection = target.collection(&app.catalog).await?;
     let outcome = match options.unless_within {
-        None => Ok(collection.put(vec![record]).await?.remove(0)?),
+        None => collection.put(vec![record], Replace::Everything).await?.remove(0)?,
         Some(radius) => collection.put_unless_within(record, radius).await?,
     };
     Ok(match outcome {
-        Ok(new) => (created_if(new), Json(Stored { id: path.id, thumbnail })).into_response(),
-        Err((twin, distance)) => {
-            let message =
-                format!("the item {:?} lies at {distance}, within `unless_within`", twin.id);
+        PutOutcome::Inserted => (StatusCode::CREATED, stored).into_response(),
+        PutOutcome::Replaced => stored.into_response(),
+        PutOutcome::Refused(twin) => {
+            let message = format!(
+                "the item {:?} lies at {}, within `unless_within`",
+                &*twin.id, twin.distance
+            );
             let error = Error::new(Kind::Conflict, "duplicate", message).into();
-            let hit = Hit::new(&app.access, &collection.name, (&twin).into(), distance, None);
+            let hit = Viewer { caller, collection: path.collection }.hit(&twin, &Fields::all());
             (StatusCode::CONFLICT, Json(Refusal { error, r#match: Some(hit) })).into_response()
         }
     })
+}
+
+/// Joins a body with the id in the path and the options in the query string.
+fn read_item(
+    sent: Sent<NewItem>,
+    id: &str,
+    query: &str,
+) -> Result<(collection::NewItem, PutOptions)> {
+    let (mut item, texts) = match sent {
+        Sent::Json(item) => (item, vec![]),
+        Sent::File(file, texts) => (NewItem::of_file(file), texts),
+    };
+    let options: PutOptions = params::parse(query, &texts)?;
+    check_radius("unless_within", options.unless_within)?;
+    if item.id.take().is_some_and(|own| own.0 != id) {
+        let message = "the id in the body differs from the one in the path";
+        return Err(Error::invalid("invalid_id", message).at("id"));
+    }
+    if item.metadata.is_some() && options.metadata.is_some() {
+        let message = "metadata is in both the body and the query string";
+        return Err(Error::invalid("invalid_metadata", message).at("metadata"));
+    }
+    let mut item = item.with_id(id.to_owned())?;
+    if let Some(text) = &options.metadata {
+        item.metadata = Metadata::parse(text)?;
+    }
+    Ok((item, options))
 }

@@ -9,6 +9,10 @@ use std::sync::Arc;
 
 pub(super) use self::condition::{Condition, Test};
 pub(super) use self::node::Node;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
 use super::json::{self, Json, Type};
 use super::path::Path;
 use super::value::digest;
@@ -22,6 +26,27 @@ pub struct Filter {
     text: Arc<str>,
     /// Of the text, so that a long filter is not hashed again for each segment.
     digest: u128,
+}
+
+impl PartialEq for Filter {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Serialize for Filter {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let json: &RawValue = serde_json::from_str(&self.text).expect("a filter is JSON");
+        json.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Filter {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        let filter = Self::parse(json.get()).map_err(D::Error::custom)?;
+        filter.ok_or_else(|| D::Error::custom("the filter is empty"))
+    }
 }
 
 impl Filter {
