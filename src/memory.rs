@@ -14,7 +14,8 @@ const HUGE_PAGE: usize = 2 << 20;
 const _: () =
     assert!(cfg!(target_endian = "little"), "snapshot files are mapped as little-endian numbers");
 
-/// The one account of the process's memory: the share that each use may hold at most. The rest is for the program, the database's cache and large collections' indexes.
+/// The one account of the process's memory: the share that each use may hold at most. The rest is
+/// for the program, the database's cache and large collections' indexes.
 #[derive(Clone, Copy)]
 pub struct Account {
     pub total: usize,
@@ -36,6 +37,10 @@ impl Account {
     /// Bodies and answers of any length, a piece at a time.
     pub fn streams(self) -> usize {
         self.total / 16
+    }
+
+    pub fn connections(self) -> usize {
+        self.total / 8
     }
 
     /// Hits that wait for their readers.

@@ -25,8 +25,8 @@ use crate::store;
 
 /// For the last snapshots, after the time that running requests get.
 const CLOSING: Duration = Duration::from_secs(4);
-/// A busy connection buffers about 256 KiB, so together they take an eighth of the memory.
-const MEMORY_PER_CONNECTION: usize = 2 << 20;
+/// About what a busy connection buffers.
+const CONNECTION_BYTES: usize = 256 << 10;
 
 #[derive(Args)]
 pub struct ServeArgs {
@@ -210,7 +210,7 @@ async fn serve(args: ServeArgs) -> Result<()> {
     let memory_mb = memory >> 20;
     let max_connections = args
         .max_connections
-        .map_or_else(|| default_connections(memory, files), |count| count.get() as usize);
+        .map_or_else(|| default_connections(account, files), |count| count.get() as usize);
     tracing::info!(
         simd,
         threads,
@@ -240,8 +240,8 @@ fn decoding_worker() -> std::io::Result<Command> {
 }
 
 /// Half of the files that may be open are left for refusals, the database and snapshots.
-fn default_connections(memory: usize, files: usize) -> usize {
-    (memory / MEMORY_PER_CONNECTION).min(files / 2).max(1)
+fn default_connections(memory: Account, files: usize) -> usize {
+    (memory.connections() / CONNECTION_BYTES).min(files / 2).max(1)
 }
 
 /// Keeps other servers out of the data folder for as long as the file is open.

@@ -5,8 +5,8 @@
 //! has. Its maintainer regroups and indexes them.
 //!
 //! Each module uses only those before it in this list: `schema`, `segment`, `generation`, `search`,
-//! `sample`, `analysis`, `duplicates`, `services`, `state`, `upkeep`, `write`, `handle`, `transfer`,
-//! `catalog`.
+//! `sample`, `analysis`, `duplicates`, `services`, `state`, `upkeep`, `write`, `handle`,
+//! `transfer`, `catalog`.
 
 mod analysis;
 mod catalog;

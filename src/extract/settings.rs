@@ -18,7 +18,8 @@ pub struct ExtractorSettings {
     pub kind: ExtractorKind,
     /// A collection keeps the version it was made with. The default is the newest.
     pub version: Option<u32>,
-    /// For `semantic` and `siglip`, the hash of the model's file. The default is that of the server's model.
+    /// For `semantic` and `siglip`, the hash of the model's file. The default is that of the
+    /// server's model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weights: Option<String>,
 }

@@ -1,4 +1,5 @@
-//! Admits request bodies and answers by their bytes, and streams by their number, so that together they fit in memory.
+//! Admits request bodies and answers by their bytes, and streams by their number, so that together
+//! they fit in memory.
 
 use std::sync::Arc;
 use std::time::Duration;

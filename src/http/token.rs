@@ -1,8 +1,8 @@
 //! Tokens: search keys that are narrowed to one collection and a filter, and that expire.
 //!
-//! A token is its own record, sealed with a key that is derived from the admin key. So every replica
-//! accepts it, none stores it, and whoever holds it cannot read the filter, which may name hidden
-//! fields.
+//! A token is its own record, sealed with a key that is derived from the admin key. So every
+//! replica accepts it, none stores it, and whoever holds it cannot read the filter, which may name
+//! hidden fields.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;

@@ -70,7 +70,8 @@ impl<'a> Search<'a> {
         self.refiner(table, collector).0.refine_all(allowed.as_deref(), 0..count);
     }
 
-    /// For a caller that goes through the rows itself: the bounds of a table's rows, if its structure has them, the probe that settles rows, and where to count that.
+    /// For a caller that goes through the rows itself: the bounds of a table's rows, if its
+    /// structure has them, the probe that settles rows, and where to count that.
     pub fn parts<'b>(
         &'b mut self,
         table: Option<&'b Table>,

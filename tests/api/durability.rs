@@ -296,7 +296,7 @@ async fn the_sync_comes_before_the_answer() {
     server.post("c/items", json!([one])).await.expect(200);
     server.patch("c", json!({"space": {"alpha": 3}})).await.expect(200);
     server.post("c/items/delete", json!({"filter": {"seed": 1}})).await.expect(200);
-    let snapshot = std::fs::read(crate::transfer::fixture("shapes.snapshot")).unwrap();
+    let snapshot = std::fs::read(crate::upgrade::fixture("shapes.snapshot")).unwrap();
     server.put_file("d/snapshot", snapshot).await.expect(201);
     server.stop().await;
 

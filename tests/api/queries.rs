@@ -236,11 +236,12 @@ async fn wang_is_searched_the_same_after_a_kill_and_finds_its_altered_copies() {
 }
 
 #[tokio::test]
-async fn an_answer_too_large_to_hold_is_refused() {
+async fn a_large_answer_arrives_whole() {
     let (server, metadata) = (Server::start(), json!({"text": "x".repeat(64_000)}));
     let item = |at: u32| json!({"id": at.to_string(), "signature": point(at.into()), "metadata": metadata});
     server.fill("c", line(), &(0..540).map(item).collect::<Vec<_>>()).await;
-    server.post("c/search", json!({"id": "0", "k": 600})).await.refused(413, "32 MiB");
+    let all = server.post("c/search", json!({"id": "0", "k": 600})).await.expect(200);
+    assert_eq!((ids(&all).len(), &all["hits"][538]["metadata"]), (539, &metadata));
     assert_eq!(
         ids(&server.post("c/search", json!({"id": "0", "k": 2, "offset": 530})).await.json),
         ["531", "532"]

@@ -290,3 +290,32 @@ async fn a_stopping_server_fails_readiness_and_serves_through_its_delay() {
     until_readiness(&server, 503).await;
     server.put("c", plane()).await.expect(201);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn every_replica_builds_an_announced_index_before_the_settings_change() {
+    let url = postgres::create_database().await;
+    let [one, other] = [replica(&url, &[]), replica(&url, &[])];
+    let cubic = json!({"space": {"kind": "lp", "dims": 2, "p": 3}});
+    one.fill("c", plane(), &points(3000)).await;
+    // As if a replica had announced it and were still building it.
+    let settings = one.put("model", cubic.clone()).await.expect(201);
+    let index = json!({"bound": "triangle", "pivots": settings["index"]["pivots"]});
+    let upcoming =
+        json!({"upcoming": [{"descriptor": 0, "space": settings["space"], "index": index}]});
+    let announce = format!(
+        "UPDATE collections SET definition = definition::jsonb || '{upcoming}', token = token + 1
+        WHERE name = 'c'"
+    );
+    postgres::run(&url, &announce).await;
+    other.settle("c").await;
+
+    let rebuilds = async || crate::load::metric(&other, "lookalike_rebuilds_total").await;
+    let before = rebuilds().await;
+    one.patch("c", cubic).await.expect(200);
+    let found = nearest(&other, 7).await.expect(200);
+    assert!(found["stats"]["distance_computations"].as_u64() < Some(1000), "{found}");
+    other.settle("c").await;
+    assert_eq!(rebuilds().await, before);
+    postgres::drop_database(&url).await;
+}

@@ -1,6 +1,6 @@
 //! Exports, imports, snapshot downloads, and data from other versions.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use lookalike::store::archive::{ArchiveReader, ArchiveWriter};
 use lookalike::store::folder::Folder;
@@ -9,16 +9,13 @@ use serde_json::{Value, json};
 
 use crate::harness::{Method, Reply, Server, binary, ids, picture, png, send};
 use crate::process::{files, folder_of, refusal};
+use crate::upgrade::fixture;
 use crate::wire::Wire;
 
-const NDJSON: &str = "application/x-ndjson";
+pub const NDJSON: &str = "application/x-ndjson";
 const JSON: &str = "application/json";
 
-pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1").join(name)
-}
-
-async fn import(
+pub async fn import(
     server: &Server,
     collection: &str,
     kind: &str,
@@ -33,13 +30,13 @@ async fn import(
     .await
 }
 
-async fn export(server: &Server, collection: &str) -> Vec<Value> {
+pub async fn export(server: &Server, collection: &str) -> Vec<Value> {
     let reply = server.get(&format!("{collection}/export")).await;
     assert_eq!(reply.status, 200);
     lines(&reply.bytes)
 }
 
-fn lines(ndjson: &[u8]) -> Vec<Value> {
+pub fn lines(ndjson: &[u8]) -> Vec<Value> {
     str::from_utf8(ndjson)
         .unwrap()
         .lines()
@@ -113,7 +110,7 @@ async fn a_damaged_snapshot_is_refused_and_the_old_data_stays() {
         server.put_file("new/snapshot", whole[..at].to_vec()).await.refused(400, "damaged");
     }
     server.put_file("kept/snapshot", whole.repeat(2)).await.refused(400, "after its end");
-    let header = [&b"LOOKALIK"[..], &2u32.to_le_bytes()].concat();
+    let header = [&b"LOOKALIK"[..], &200u32.to_le_bytes()].concat();
     let newer = [&header[..], &crc32fast::hash(&header).to_le_bytes()].concat();
     server.put_file("kept/snapshot", newer).await.refused(400, "newer lookalike");
     let mut killed = Wire::admitted(
@@ -234,39 +231,12 @@ async fn imports_as_people_save_them_equal_clean_ones_or_name_the_cause() {
 }
 
 #[tokio::test]
-async fn the_data_folder_and_snapshots_of_format_1_open_whole() {
-    let server = Server::launch(binary(), folder_of(&files(&fixture("folder"))), vec![]);
-    let sample =
-        std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("samples/sea-1.jpg")).unwrap();
-    for name in ["photos", "shapes"] {
-        let read = |extension| std::fs::read(fixture(&format!("{name}.{extension}"))).unwrap();
-        let (restored, answer) = (format!("restored-{name}"), lines(&read("json")).remove(0));
-        server.put_file(&format!("{restored}/snapshot"), read("snapshot")).await.expect(201);
-        for collection in [name, &restored] {
-            assert_eq!(export(&server, collection).await, lines(&read("ndjson")));
-            let search = format!("{collection}/search");
-            let found = server.post(&search, json!({"id": "sea-1", "k": 100})).await.expect(200);
-            assert_eq!(ids(&found), ids(&answer));
-            let distance = |answer: &Value| answer["hits"][0]["distance"].as_f64().unwrap();
-            assert!((distance(&found) - distance(&answer)).abs() < 1e-6);
-            if name == "photos" {
-                let found = server.post_file(&search, sample.clone()).await.expect(200);
-                assert!(
-                    ids(&found)[0] == "sea-1" && distance(&found) < 1e-3,
-                    "the extractor has drifted: {found}"
-                );
-            }
-            server.delete(&format!("{collection}/items/sea-1")).await.expect(204);
-        }
-    }
-}
-
-#[test]
-fn a_data_folder_of_a_newer_format_is_refused_and_left_untouched() {
+async fn a_data_folder_of_a_newer_format_is_refused_and_left_untouched() {
     let mut newer = files(&fixture("folder"));
     // The last byte of SQLite's `user_version`.
     newer.get_mut(Path::new("lookalike.db")).unwrap()[63] = 200;
     let (database, snapshots) = (folder_of(&newer), folder_of(&files(&fixture("folder"))));
+    Server::launch(binary(), snapshots.clone(), vec![]).stop().await;
     let folder = snapshots.path().join("snapshots").read_dir().unwrap().next().unwrap().unwrap();
     Folder::new(folder.path()).commit(br#"{"format": 200}"#, &[]).unwrap();
     for data in [database, snapshots] {

@@ -53,12 +53,11 @@ impl Wire {
         while let Some((name, value)) = self.line().await.split_once(": ") {
             headers.append(name.parse::<HeaderName>().unwrap(), value.trim().parse().unwrap());
         }
-        let mut bytes =
-            vec![
-                0;
-                headers.get("content-length").map_or(0, |n| n.to_str().unwrap().parse().unwrap())
-            ];
-        self.0.read_exact(&mut bytes).await.unwrap();
+        let bytes = match headers.get("content-length") {
+            Some(length) => self.exactly(length.to_str().unwrap().parse().unwrap()).await,
+            None if headers.contains_key("transfer-encoding") => self.chunks().await,
+            None => vec![],
+        };
         Reply {
             status,
             headers,
@@ -71,6 +70,24 @@ impl Wire {
         tokio::time::timeout(Duration::from_secs(seconds), self.0.read_to_end(&mut vec![]))
             .await
             .is_ok()
+    }
+
+    async fn exactly(&mut self, length: usize) -> Vec<u8> {
+        let mut bytes = vec![0; length];
+        self.0.read_exact(&mut bytes).await.unwrap();
+        bytes
+    }
+
+    async fn chunks(&mut self) -> Vec<u8> {
+        let mut bytes = vec![];
+        loop {
+            let length = usize::from_str_radix(self.line().await.trim(), 16).unwrap();
+            bytes.extend(self.exactly(length).await);
+            self.line().await;
+            if length == 0 {
+                return bytes;
+            }
+        }
     }
 
     async fn line(&mut self) -> String {

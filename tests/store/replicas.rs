@@ -43,7 +43,7 @@ async fn replicas_migrate_together_and_refuse_a_newer_schema() {
     .await;
     assert_eq!(dump(&*replicas[0], uuids[0]).await.len(), 50);
 
-    place.sql("INSERT INTO lookalike_schema VALUES (2)").await;
+    place.sql("INSERT INTO lookalike_schema VALUES (200)").await;
     assert_eq!(place.try_open().await.err().unwrap().code, "newer_format");
     assert_eq!(place.count("items").await, 50);
     place.remove().await;

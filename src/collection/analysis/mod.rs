@@ -140,7 +140,8 @@ impl Generation {
         })
     }
 
-    /// The items to measure, in id order, and about how many nanoseconds a distance between two takes.
+    /// The items to measure, in id order, and about how many nanoseconds a distance between two
+    /// takes.
     fn affordable_sample(&self, own: &DescriptorSchema, seed: u64) -> Result<(Sample<'_>, usize)> {
         let mut sample = Sample::draw(self, own.id(), MOST_ITEMS, seed);
         let count = sample.count();

@@ -1,4 +1,5 @@
-//! How far apart a descriptor's items typically are, by which descriptors can be weighed in a blend.
+//! How far apart a descriptor's items typically are, by which descriptors can be weighed in a
+//! blend.
 
 use std::collections::BTreeMap;
 

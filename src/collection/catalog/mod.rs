@@ -137,8 +137,8 @@ impl Catalog {
         Ok(known)
     }
 
-    /// Creates a collection unless the name is taken. Returns whichever has the name, and whether it
-    /// is new.
+    /// Creates a collection unless the name is taken. Returns whichever has the name, and whether
+    /// it is new.
     pub async fn create(&self, name: &str, schema: &Schema) -> Result<(Arc<Collection>, bool)> {
         check_name(name)?;
         let store = self.services.store.clone();

@@ -21,7 +21,8 @@ const BATCH: usize = 512;
 pub struct FingerprintFiller(tokio::sync::Mutex<usize>);
 
 impl Collection {
-    /// The current generation, in which every picture whose thumbnail can be read has a fingerprint.
+    /// The current generation, in which every picture whose thumbnail can be read has a
+    /// fingerprint.
     pub async fn fingerprinted(&self) -> Result<Arc<Generation>> {
         let generation = self.generation();
         if generation.unfingerprinted() == 0 {

@@ -119,7 +119,8 @@ impl Collection {
     }
 
     pub fn summary(&self) -> Summary {
-        // In this order, a collection that is said to be ready is so for the items that are counted.
+        // In this order, a collection that is said to be ready is so for the items that are
+        // counted.
         let generation = self.generation();
         Summary::of_generation(&self.state, &generation, self.is_ready())
     }

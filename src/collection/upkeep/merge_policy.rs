@@ -12,7 +12,8 @@ use crate::metadata::Documents;
 const SMALL: usize = 1024;
 /// A segment is merged with all smaller ones once it holds less than this many times their rows.
 const RIVALLED_RATIO: usize = 4;
-/// During a bulk load they must hold this many times its rows, as each merge writes every row again.
+/// During a bulk load they must hold this many times its rows, as each merge writes every row
+/// again.
 const BULK_GROWTH: usize = 7;
 /// A small segment of up to this many rows is merged with anything.
 const TINY: usize = 16;

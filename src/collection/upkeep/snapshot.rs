@@ -1,6 +1,6 @@
 //! The local snapshot: a manifest that names a generation's files. It only saves time when a
-//! collection is opened, so one that is damaged or of an older format is dropped, and the collection
-//! is read from the database.
+//! collection is opened, so one that is damaged or of an older format is dropped, and the
+//! collection is read from the database.
 
 use std::collections::HashMap;
 use std::io::ErrorKind;

@@ -1,5 +1,6 @@
 //! Trains a model on a sample, and keeps it only if it prunes clearly better than the one in use.
-//! Adopting a model means indexing every item again, which a trial on the sample costs little beside.
+//! Adopting a model means indexing every item again, which a trial on the sample costs little
+//! beside.
 
 use std::sync::Arc;
 

@@ -1,5 +1,5 @@
-//! The task that applies other replicas' commits. It is apart from the writer, so that no read waits
-//! for a lock that another replica holds.
+//! The task that applies other replicas' commits. It is apart from the writer, so that no read
+//! waits for a lock that another replica holds.
 
 use std::sync::Arc;
 

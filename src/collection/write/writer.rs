@@ -1,5 +1,5 @@
-//! The one write path. Requests queue for the collection's writer task, which no dropped request can
-//! cancel. It takes the log's lock, catches up, decides what each request changes, commits them
+//! The one write path. Requests queue for the collection's writer task, which no dropped request
+//! can cancel. It takes the log's lock, catches up, decides what each request changes, commits them
 //! together, applies them, and answers.
 
 use std::sync::Arc;

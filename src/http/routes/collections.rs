@@ -171,8 +171,8 @@ pub async fn get_collection(app: State, path: CollectionPath) -> Result<Json<Col
 
 /// Change settings
 ///
-/// It adds, changes or removes descriptors, and changes what is public. Indexes are rebuilt from the
-/// stored descriptors before the answer. Until then searches use the old settings.
+/// It adds, changes or removes descriptors, and changes what is public. Indexes are rebuilt from
+/// the stored descriptors before the answer. Until then searches use the old settings.
 #[utoipa::path(patch, path = "/v1/collections/{collection}", tag = "collections", params(CollectionPath),
     request_body = SettingsRequest, responses((status = OK, description = "Changed", body = CollectionInfo)))]
 pub async fn change_collection(

@@ -23,8 +23,8 @@ const MAX_WEIGHT: f64 = 1e12;
 const MAX_FIELDS: usize = 256;
 
 with_descriptor! {
-    /// Exactly one of a descriptor, `file`, `id`, `palette` or `blend`, with any options. `text` stands
-    /// for words where a descriptor reads them.
+    /// Exactly one of a descriptor, `file`, `id`, `palette` or `blend`, with any options. `text`
+    /// stands for words where a descriptor reads them.
     pub struct Query {
         file: Option<Base64>,
         /// A stored item, which is left out of the hits.
@@ -62,8 +62,8 @@ with_descriptor! {
 }
 
 with_descriptor! {
-    /// Exactly one of a descriptor, `file`, `id` or `palette`. Without `using` or `aspect` it has those
-    /// of its query.
+    /// Exactly one of a descriptor, `file`, `id` or `palette`. Without `using` or `aspect` it has
+    /// those of its query.
     pub struct BlendTerm {
         file: Option<Base64>,
         /// A stored item, which is left out of the hits.

@@ -40,8 +40,8 @@ const SHARE: usize = 4;
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct BulkOptions {
-    /// An item that replaces another keeps those of its descriptors that have no extractor, unless it
-    /// gives them anew.
+    /// An item that replaces another keeps those of its descriptors that have no extractor, unless
+    /// it gives them anew.
     keep_descriptors: Option<bool>,
 }
 

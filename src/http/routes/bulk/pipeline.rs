@@ -73,7 +73,8 @@ pub async fn run<J: Job>(
             let job = job.clone();
             pool.run(move || {
                 let (lot, room) = lot?;
-                // Changes are about as large as their text, so that keeps its room until the commit.
+                // Changes are about as large as their text, so that keeps its room until the
+                // commit.
                 let keeps_room = !matches!(lot, Lot::File { .. });
                 Ok((job.prepare(lot), keeps_room.then_some(room)))
             })
