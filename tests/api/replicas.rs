@@ -262,7 +262,7 @@ async fn a_locked_or_unreadable_collection_holds_up_nothing_else() {
 
     let eventual = replica(&url, &["--consistency", "eventual"]);
     until_readiness(&eventual, 200).await;
-    let newer = r#"INSERT INTO collections (uuid, name, state, version, token, touched, had_thumbnails, settings)
+    let newer = r#"INSERT INTO collections (uuid, name, state, version, token, touched, had_thumbnails, definition)
         VALUES (gen_random_uuid(), 'a', 'named', 0, 0, 0, 0, '{"space": {"kind": "future"}}')"#;
     postgres::run(&url, newer).await;
     put_at(&one, "b", 9).await.expect(201);

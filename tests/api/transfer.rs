@@ -7,7 +7,7 @@ use lookalike::store::folder::Folder;
 use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
 
-use crate::harness::{Method, Reply, Server, binary, ids, picture, png, send};
+use crate::harness::{Method, Reply, Server, binary, picture, png, send};
 use crate::process::{files, folder_of, refusal};
 use crate::upgrade::fixture;
 use crate::wire::Wire;

@@ -118,9 +118,9 @@ fn malformed_records_under_good_checksums_are_refused_or_read_faithfully() {
 
 #[test]
 fn a_newer_format_is_named() {
-    let error = read(&*reseal(&[b"LOOKALIK\x02\0\0\0...."])).unwrap_err();
+    let error = read(&*reseal(&[b"LOOKALIK\x09\0\0\0...."])).unwrap_err();
     assert_eq!(error.code, "newer_format");
-    assert!(error.message.contains("format 2"));
+    assert!(error.message.contains("format 9"));
 }
 
 #[test]

@@ -23,11 +23,11 @@ fn batch(prefix: usize) -> Changes {
 async fn a_newer_database_is_refused_and_left_untouched() {
     let place = Place::sqlite();
     place.open().await.close().await;
-    place.sql("PRAGMA user_version = 2").await;
+    place.sql("PRAGMA user_version = 200").await;
     let before = fs::read(place.file()).unwrap();
     let error = place.try_open().await.err().unwrap();
     assert_eq!(error.code, "newer_format");
-    assert!(error.message.contains("schema version 2"));
+    assert!(error.message.contains("schema version 200"));
     assert!(fs::read(place.file()).unwrap() == before);
     assert_eq!(folder_size(&place.file()), before.len() as u64);
 }
