@@ -187,7 +187,8 @@ fn describe<'a>(
     spare_side: Option<usize>,
 ) -> Result<Described<'a>> {
     let extractors = readers.iter().filter_map(|own| own.picture_extractor());
-    let sides: Vec<_> = extractors.map(|extractor| extractor.side()).chain(spare_side).collect();
+    let sides: Vec<_> =
+        extractors.map(|extractor| extractor.side_for(file)).chain(spare_side).collect();
     let pictures = if sides.is_empty() { vec![] } else { picture::decode_each(file, &sides)? };
     let mut pictures = pictures.into_iter();
     let mut descriptors = vec![];

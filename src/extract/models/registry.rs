@@ -102,15 +102,13 @@ impl Models {
         REPOSITORIES.into_iter().filter_map(status).collect()
     }
 
-    /// Blocks unless `ready` has been awaited.
+    /// It runs in the pools, so it never waits. That is what `ready` is for.
     pub(super) fn loaded(&self, model: Model) -> Result<Loaded> {
         self.start(model);
-        loop {
-            if let Some(outcome) = self.stage(model).borrow().outcome() {
-                return outcome;
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
+        self.stage(model).borrow().outcome().unwrap_or_else(|| {
+            let message = format!("{} is still being loaded; try again shortly", model.name());
+            Err(Error::unavailable("model_unavailable", message))
+        })
     }
 
     fn stage(&self, model: Model) -> &watch::Sender<Stage> {

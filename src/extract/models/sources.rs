@@ -35,11 +35,12 @@ impl Sources {
         variable: impl Fn(&str) -> Option<String>,
     ) -> Self {
         let variable = |name| variable(name).filter(|value| !value.trim().is_empty());
-        let folder = |name| variable(name).map(PathBuf::from);
+        let home = variable("HOME").map(PathBuf::from);
+        let folder = |name| variable(name).map(|path| expanded(path.into(), home.as_deref()));
         let mirror = Some(hub.to_owned())
             .filter(|hub| !hub.is_empty() && hub != HUGGING_FACE)
             .or_else(|| variable("HF_ENDPOINT"));
-        let user_caches = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
+        let user_caches = folder("XDG_CACHE_HOME").or_else(|| Some(home.as_ref()?.join(".cache")));
         let timeout = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|text| text.parse().ok());
         let is_true = |text: String| ["1", "on", "yes", "true"].contains(&&*text.to_lowercase());
         Self {
@@ -117,6 +118,14 @@ impl Sources {
     }
 }
 
+/// Only a shell expands `~`, and these variables are often set without one.
+fn expanded(path: PathBuf, home: Option<&Path>) -> PathBuf {
+    match (path.strip_prefix("~"), home) {
+        (Ok(below), Some(home)) => home.join(below),
+        _ => path,
+    }
+}
+
 /// Where Hugging Face's clients look for a repository's files.
 fn snapshot_folder(cache: &Path, repository: &Repository) -> PathBuf {
     let folder = format!("models--{}", repository.name.replace('/', "--"));
@@ -157,8 +166,8 @@ mod tests {
     #[test]
     fn the_cache_is_where_hugging_faces_clients_have_it() {
         let variables =
-            [("HF_HUB_CACHE", "/a"), ("HF_HOME", "/b"), ("XDG_CACHE_HOME", "/c"), ("HOME", "/d")];
-        let expected = ["/a", "/b/hub", "/c/huggingface/hub", "/d/.cache/huggingface/hub"];
+            [("HF_HUB_CACHE", "/a"), ("HF_HOME", "~/b"), ("XDG_CACHE_HOME", "/c"), ("HOME", "/d")];
+        let expected = ["/a", "/d/b/hub", "/c/huggingface/hub", "/d/.cache/huggingface/hub"];
         for (unset, expected) in expected.into_iter().enumerate() {
             let sources = sources("", &variables[unset..]);
             assert_eq!(sources.named_cache.or(sources.usual_cache), Some(expected.into()));

@@ -81,7 +81,6 @@ fn transposed<S: Simd>(simd: S, rows: &[Span]) -> Vec<[Span; STRIP_WIDTH]> {
 
 /// Softmax over the first `keys` columns, but for the division: it returns each row's sum.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "plain counted loops are unrolled into registers")]
 fn exponentiate<S: Simd>(simd: S, scores: &mut [Tile], keys: usize) -> [f32; TILE_ROWS] {
     let scale = LOG2_E / (STRIP_WIDTH as f32).sqrt();
     let vectors = keys.div_ceil(LANES);

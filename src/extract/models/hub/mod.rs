@@ -12,7 +12,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use reqwest::StatusCode;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{HeaderMap, RANGE, RETRY_AFTER};
@@ -124,8 +124,12 @@ impl Download<'_> {
         if is_resumed {
             return self.complete_and_check(part_path);
         }
+        Err(self.other_file())
+    }
+
+    fn other_file(&self) -> anyhow::Error {
         let name = self.published.name;
-        bail!("what the hub sent is not that model: the hash of {name} is not the published one")
+        anyhow!("what the hub sent is not that model: its {name} is not the published one")
     }
 
     fn complete(&self) -> anyhow::Result<()> {
@@ -157,14 +161,16 @@ impl Download<'_> {
         let response = self.request(arrived)?;
         // Some mirrors ignore the range.
         if response.status() != StatusCode::PARTIAL_CONTENT {
+            // A network's sign-in page must not cost what has arrived.
+            if response.content_length().is_some_and(|length| length != self.published.bytes) {
+                return Err(Failure::Lasting(self.other_file()));
+            }
             self.part.set_len(0)?;
             arrived = 0;
         }
-        let announced = response.content_length();
-        let is_other_file = arrived == 0 && announced.is_some_and(|n| n != self.published.bytes);
         let mut body = response.take(self.published.bytes - arrived);
         let mut buffer = vec![0; BUFFER_BYTES];
-        while !is_other_file && arrived < self.published.bytes {
+        while arrived < self.published.bytes {
             let count = body.read(&mut buffer).map_err(|_| broke_off(arrived))?;
             if count == 0 {
                 return Err(broke_off(arrived));

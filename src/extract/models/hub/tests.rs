@@ -82,6 +82,13 @@ fn what_has_arrived_is_kept_for_the_next_run() {
 }
 
 #[test]
+fn a_sign_in_page_does_not_cost_what_has_arrived() {
+    let trial = trial("0123", &["200 OK\r\nContent-Length: 7\r\n\r\nSign in"]);
+    assert!(trial.outcome.unwrap_err().contains("not that model"));
+    assert_eq!(trial.left.unwrap(), "0123");
+}
+
+#[test]
 fn a_mirror_may_ignore_the_range() {
     assert_eq!(trial("0123", &[WHOLE]).outcome.unwrap(), CONTENT);
 }

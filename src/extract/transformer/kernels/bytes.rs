@@ -90,6 +90,7 @@ fn pair_products<S: Simd>(simd: S, inputs: u32x16<S>, weights: u32x16<S>) -> i16
     if let Some(avx2) = simd.level().as_avx2() {
         return i16x32::load_array(simd, x86::pair_products(avx2, *inputs, *weights));
     }
+    let _ = simd;
     let inputs: u16x32<S> = inputs.bitcast();
     let weights: i16x32<S> = weights.bitcast();
     (inputs & 0xff).cast_signed() * (weights << 8 >> 8)
