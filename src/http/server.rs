@@ -109,7 +109,10 @@ impl Server {
             biased;
             arrived = timeout(FIRST_BYTE, stream.peek(&mut first)) => if arrived.is_err() { return },
             () = self.stopping.cancelled() => return,
-            () = visit.evicted() => return,
+            () = visit.evicted() => {
+                stream.try_write(exchange::early_refusal(visit.seat_count()).as_bytes()).ok();
+                return;
+            }
         }
         let service = service_fn(|request| {
             let answer = exchange::answer(self.router.clone(), visit.begin(), request);
@@ -120,7 +123,7 @@ impl Server {
             biased;
             _ = &mut connection => return,
             () = visit.silent_for(self.keep_alive, STALL) => LEAVING,
-            () = visit.evicted() => if visit.was_seated() { LEAVING } else { return },
+            () = visit.evicted() => if visit.stands_waiting() { return } else { LEAVING },
             () = self.stopping.cancelled() => self.keep_alive,
         };
         // This closes an idle connection at once, and lets a request that has just begun finish.

@@ -9,6 +9,7 @@ use axum::http::{HeaderValue, Request, Response, Version, header};
 use axum::middleware::from_fn;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::{Body as _, Incoming};
+use serde_json::json;
 use tokio::time::timeout;
 use tower::ServiceExt;
 
@@ -16,6 +17,7 @@ use super::answer::Answer;
 use super::lingering::Lingering;
 use super::seats::{Phase, Room, Turn};
 use crate::error::Error;
+use crate::http::error::ErrorBody;
 use crate::http::observe::observe;
 
 /// The largest search that needs no seat, and the wait for its body.
@@ -71,13 +73,24 @@ async fn receive_small_search(turn: &Turn, request: &mut Request<Body>) -> bool 
 }
 
 fn refusal(seats: usize) -> Router {
-    let refuse = async move || {
-        let message = format!(
-            "all {seats} connections that the server has room for are busy, so it takes only \
-             probes and searches of up to {} KiB; try again shortly",
-            SMALL_SEARCH_BYTES >> 10
-        );
-        Error::unavailable("too_many_connections", message)
-    };
-    Router::new().fallback(refuse).layer(from_fn(observe))
+    Router::new().fallback(async move || crowded(seats)).layer(from_fn(observe))
+}
+
+/// The answer for a client that loses its place before it has sent anything.
+pub fn early_refusal(seats: usize) -> String {
+    let body = json!(ErrorBody::from(crowded(seats))).to_string();
+    format!(
+        "HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nretry-after: 1\r\n\
+         content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    )
+}
+
+fn crowded(seats: usize) -> Error {
+    let message = format!(
+        "all {seats} connections that the server has room for are busy, so it takes only probes \
+         and searches of up to {} KiB; try again shortly",
+        SMALL_SEARCH_BYTES >> 10
+    );
+    Error::unavailable("too_many_connections", message)
 }

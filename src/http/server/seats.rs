@@ -17,7 +17,8 @@ use tokio_util::sync::CancellationToken;
 /// A client that was heard more recently is likely to be sending its next request.
 const IDLE_ENOUGH: Duration = Duration::from_secs(2);
 /// Standing room is kept for this long in any case, and then while the server works on a request.
-const STANDING_TIME: Duration = Duration::from_millis(250);
+/// It is short, so that a probe soon gets through a queue of stalled clients.
+const STANDING_TIME: Duration = Duration::from_millis(50);
 const SEATS_PER_STANDING_PLACE: usize = 8;
 const FEWEST_STANDING_PLACES: usize = 64;
 const RETRY: Duration = Duration::from_millis(10);
@@ -106,8 +107,7 @@ impl Seats {
 
     fn find_standing_room(&self) -> Option<OwnedSemaphorePermit> {
         let standing_since = |connection: &Connection, state: &State| {
-            let is_served = state.requests.values().any(|phase| *phase == Phase::Working);
-            (!state.is_seated && !is_served).then_some(connection.opened)
+            state.stands_waiting().then_some(connection.opened)
         };
         let free = self.standing_room.clone().try_acquire_owned().ok();
         free.or_else(|| self.evict(standing_since, STANDING_TIME))
@@ -177,8 +177,13 @@ impl Visit {
         self.connection.evicted.cancelled().await;
     }
 
-    pub fn was_seated(&self) -> bool {
-        self.connection.state.lock().is_seated
+    /// Whether it has only standing room, and the server is not working for it.
+    pub fn stands_waiting(&self) -> bool {
+        self.connection.state.lock().stands_waiting()
+    }
+
+    pub fn seat_count(&self) -> usize {
+        self.seats.count
     }
 
     /// Resolves once no request has come for `idle`, or an answer has lain unread for `unread`.
@@ -197,6 +202,10 @@ impl Visit {
 }
 
 impl State {
+    fn stands_waiting(&self) -> bool {
+        !self.is_seated && self.requests.values().all(|phase| *phase != Phase::Working)
+    }
+
     fn deadline(&self, idle: Duration, unread: Duration) -> Option<Instant> {
         if self.requests.is_empty() {
             return Some(self.last_request_ended + idle);
@@ -229,7 +238,7 @@ impl Turn {
     }
 
     pub fn seat_count(&self) -> usize {
-        self.visit.seats.count
+        self.visit.seat_count()
     }
 }
 
@@ -257,7 +266,7 @@ mod tests {
             visits.push(visit);
         }
         let _busy = visits[0].begin();
-        assert!(seats.admit().await.was_seated());
+        assert!(!seats.admit().await.stands_waiting());
         let evicted: Vec<_> =
             visits.iter().map(|visit| visit.evicted().now_or_never().is_some()).collect();
         assert_eq!(evicted, [false, true, false]);

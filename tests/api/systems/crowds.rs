@@ -74,6 +74,8 @@ async fn probes_and_small_searches_get_past_stalled_clients() {
     );
     refusal.refused(503, "all 4 connections");
 
+    crowd[0].reply().await.refused(503, "all 4 connections");
+
     seated[0].send(r#"{"vector":[1]}"#).await;
     seated[0].reply().await.expect(201);
 }
