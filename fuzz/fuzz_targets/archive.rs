@@ -1,33 +1,14 @@
 //! The snapshot reader refuses a stream as invalid, or gives records that survive being written and
 //! read again.
-//!
-//!     cargo fuzz run -s none archive -- -max_total_time=600 -use_value_profile=1 -malloc_limit_mb=64
 #![no_main]
 
-#[path = "../../src/store/archive.rs"]
-mod archive;
-#[path = "../../src/error.rs"]
-mod error;
-
-use archive::{ArchiveReader, ArchiveWriter};
-
-// `store` declares these two beside the database code, which would take minutes to build.
-#[derive(Debug, PartialEq)]
-pub struct Item {
-    id: String,
-    words: Vec<u32>,
-    metadata: String,
-    has_thumbnail: bool,
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Record {
-    item: Item,
-    thumbnail: Option<bytes::Bytes>,
-}
+use lookalike_fuzz::error;
+use lookalike_fuzz::store::archive::{ArchiveReader, ArchiveWriter};
+use lookalike_fuzz::store::item::Record;
 
 fn read(stream: &[u8]) -> error::Result<(String, Vec<Record>)> {
-    let (mut reader, mut records) = (ArchiveReader::new(stream)?, vec![]);
+    let mut reader = ArchiveReader::new(stream)?;
+    let mut records = vec![];
     while let Some(chunk) = reader.next_chunk()? {
         records.extend(chunk);
     }
@@ -37,7 +18,8 @@ fn read(stream: &[u8]) -> error::Result<(String, Vec<Record>)> {
 /// Reads the input as a format number and frames of a kind, a one-byte length and a payload, and
 /// adds true checksums.
 fn sealed(mut input: &[u8]) -> Vec<u8> {
-    let (mut stream, mut checksum) = (vec![], crc32fast::Hasher::new());
+    let mut stream = vec![];
+    let mut checksum = crc32fast::Hasher::new();
     let mut seal = |part: Vec<u8>| {
         checksum.update(&part);
         stream.extend(part.into_iter().chain(checksum.clone().finalize().to_le_bytes()));

@@ -67,3 +67,9 @@ pub mod http {
         }
     }
 }
+
+#[path = "../../src/store"]
+pub mod store {
+    pub mod archive;
+    pub mod item;
+}

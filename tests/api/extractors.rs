@@ -32,7 +32,8 @@ fn silhouette(seed: u64, side: u32, turn: f64) -> GrayImage {
 }
 
 fn wav(rate: u32, channels: u16, samples: &[i16]) -> Vec<u8> {
-    let (frame, length) = (2 * u32::from(channels), 2 * samples.len() as u32);
+    let frame = 2 * u32::from(channels);
+    let length = 2 * samples.len() as u32;
     let format = [16, 1 | u32::from(channels) << 16, rate, rate * frame, frame | 16 << 16]
         .map(u32::to_le_bytes);
     let samples: Vec<_> = samples.iter().flat_map(|sample| sample.to_le_bytes()).collect();
@@ -210,7 +211,8 @@ async fn a_melody_is_the_top_line_without_drums() {
 #[tokio::test]
 async fn unsuitable_files_are_refused_with_the_cause() {
     let server = server_with(&["shape", "audio", "melody"]).await;
-    let (sound, notes) = (chirps(1, 8000, 1, 9000.0), midi(&[(0, &tune(1, 40, 60, 24))]));
+    let sound = chirps(1, 8000, 1, 9000.0);
+    let notes = midi(&[(0, &tune(1, 40, 60, 24))]);
     let refusals = [
         ("shape", sound.clone(), 415, "pictures may be"),
         ("shape", png(GrayImage::new(50, 50)), 400, "blank"),

@@ -42,8 +42,8 @@ fn shapes_drawn_only_in_alpha_differ_in_black_and_in_white() {
             let alpha = |x, y| 255 * u8::from(inside(x as f32 - 32.0, y as f32 - 32.0));
             picture(RgbaImage::from_fn(64, 64, |x, y| Rgba([ink, ink, ink, alpha(x, y)])))
         };
-        let (circle, cross) =
-            (draw(|x, y| x.hypot(y) < 28.0), draw(|x, y| x.abs().min(y.abs()) < 5.0));
+        let circle = draw(|x, y| x.hypot(y) < 28.0);
+        let cross = draw(|x, y| x.abs().min(y.abs()) < 5.0);
         assert!(difference(&circle, &cross) > 60.0);
         assert_eq!((circle.rgb[0], circle.rgb[32 * 64 + 32]), ([!ink; 3], [ink; 3]));
     }
@@ -59,7 +59,8 @@ fn a_cut_out_matches_its_copy_on_white_whatever_lies_under_it() {
         });
         decode(&saved(image, ImageFormat::Png), 48).unwrap()
     };
-    let (over_green, on_white) = (cut_out([0, 255, 0, 0]), cut_out([255; 4]));
+    let over_green = cut_out([0, 255, 0, 0]);
+    let on_white = cut_out([255; 4]);
     assert_eq!(over_green, cut_out([0; 4]));
     assert_close(&over_green, &on_white, 0.3, "the cut-out");
     assert!(over_green.alpha.is_some() && on_white.alpha.is_none());
@@ -163,9 +164,11 @@ fn animated(frames: &[&RgbaImage]) -> Picture {
 #[test]
 fn an_animation_is_its_first_frame_that_is_not_blank() {
     let solid = |color| RgbaImage::from_pixel(48, 32, Rgba(color));
-    let (white, red) = (solid([255; 4]), solid([255, 0, 0, 255]));
+    let white = solid([255; 4]);
+    let red = solid([255, 0, 0, 255]);
     let scene = DynamicImage::from(scene(48, 32));
-    let (first, second) = (scene.to_rgba8(), scene.rotate180().to_rgba8());
+    let first = scene.to_rgba8();
+    let second = scene.rotate180().to_rgba8();
     assert_eq!(animated(&[&white, &red, &first, &second]), animated(&[&first]));
     assert_eq!(animated(&[&second, &first]), animated(&[&second]));
     assert!(difference(&animated(&[&white, &first]), &animated(&[&white, &second])) > 30.0);

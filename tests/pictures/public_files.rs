@@ -90,8 +90,10 @@ fn files_look_as_other_software_shows_them() {
             .success()
     );
 
-    let (made, references) = (files(&folder.path().join("made")), folder.path().join("references"));
-    let (mut compared, mut wrong) = (0, Vec::new());
+    let made = files(&folder.path().join("made"));
+    let references = folder.path().join("references");
+    let mut compared = 0;
+    let mut wrong = Vec::new();
     for path in files(&formats()).iter().chain(&made) {
         let reference = references.join(path.file_name().unwrap()).with_added_extension("png");
         // JPEG's scaled decoding rounds the last block up, which shifts a tiny picture by part of a

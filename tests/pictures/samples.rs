@@ -9,7 +9,8 @@ use lookalike::extract::picture::{Picture, decode};
 /// A colourful scene with no symmetry.
 pub fn scene(width: u32, height: u32) -> RgbImage {
     RgbImage::from_fn(width, height, |x, y| {
-        let (x, y) = (x as f32 / width as f32, y as f32 / height as f32);
+        let x = x as f32 / width as f32;
+        let y = y as f32 / height as f32;
         if (x - 0.25).hypot(y - 0.35) < 0.2 {
             Rgb([230, 40, 30])
         } else {
@@ -67,7 +68,8 @@ pub fn one_of_each() -> Vec<Vec<u8>> {
 /// The mean difference of two pictures of one size, in levels of 255.
 pub fn difference(a: &Picture, b: &Picture) -> f64 {
     assert_eq!((a.width, a.height), (b.width, b.height));
-    let (a, b) = (a.rgb.as_flattened(), b.rgb.as_flattened());
+    let a = a.rgb.as_flattened();
+    let b = b.rgb.as_flattened();
     a.iter().zip(b).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / a.len() as f64
 }
 

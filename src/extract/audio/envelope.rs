@@ -40,7 +40,8 @@ impl Envelope {
             LOWEST_HZ * libm::exp2(band as f64 / BANDS_PER_OCTAVE) * size as f64 / f64::from(rate)
         };
         let bands = std::array::from_fn(|band| {
-            let (low, high) = (edge(band) + 0.5, edge(band + 1) + 0.5);
+            let low = edge(band) + 0.5;
+            let high = edge(band + 1) + 0.5;
             let share = |bin: usize| (high.min(bin as f64 + 1.0) - low.max(bin as f64)) as f32;
             (low as usize..=(high as usize).min(size / 2)).map(|bin| (bin, share(bin))).collect()
         });

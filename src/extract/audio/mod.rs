@@ -83,7 +83,8 @@ fn levels(frames: &[Frame]) -> Result<Vec<Frame>> {
 fn stretched(frames: &[Frame]) -> Series {
     let step = |step: usize| {
         // In units of 1 ÷ STEPS of a frame.
-        let (from, to) = (step * frames.len(), (step + 1) * frames.len());
+        let from = step * frames.len();
+        let to = (step + 1) * frames.len();
         let mut means = vec![0.0; BANDS];
         for (index, frame) in frames.iter().enumerate().take(to.div_ceil(STEPS)).skip(from / STEPS)
         {

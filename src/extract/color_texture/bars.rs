@@ -70,7 +70,8 @@ struct Margin {
 impl Lines<'_> {
     fn trim(&self, extent: &mut Extent) {
         let lines = extent.lines.clone();
-        let (first, last) = (self.margin(lines.clone()), self.margin(lines.clone().rev()));
+        let first = self.margin(lines.clone());
+        let last = self.margin(lines.clone().rev());
         let paired = first.depth > 0 && last.depth > 0 && alike(first.color, last.color);
         let cut = |own: &Margin, other: &Margin| {
             if own.straight && (paired || blank(own.color)) {

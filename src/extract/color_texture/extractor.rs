@@ -17,7 +17,8 @@ pub const RECIPE: Recipe = Recipe {
 };
 
 fn space() -> SpaceSettings {
-    let (alpha, scales) = (super::ALPHA, super::SCALES.to_vec());
+    let alpha = super::ALPHA;
+    let scales = super::SCALES.to_vec();
     SpaceSettings::Sqfd(SqfdSettings {
         dims: 7,
         similarity: Similarity::Gaussian,

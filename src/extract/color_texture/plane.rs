@@ -41,7 +41,9 @@ impl<const SIDE: usize> Plane<SIDE> {
         for band in 0..CELLS {
             let mut columns = [[0.0; SIDE]; N];
             for y in band * span..(band + 1) * span {
-                let (above, level, below) = (row(y), row(y + 1), row(y + 2));
+                let above = row(y);
+                let level = row(y + 1);
+                let below = row(y + 2);
                 for x in 0..SIDE {
                     let three = |row: &[f32]| [row[x], row[x + 1], row[x + 2]];
                     for (sums, value) in

@@ -58,12 +58,15 @@ pub fn take(Square { rgb, alpha, enlargement }: &Square) -> Samples {
         let color = [red[cell], green[cell], blue[cell]];
         let [lightness, a, b] = lab(color);
         let middle = |index: usize| (index as i32 as f32 + 0.5) / CELLS as f32;
-        let (x, y) = (middle(cell % CELLS), middle(cell / CELLS));
+        let x = middle(cell % CELLS);
+        let y = middle(cell / CELLS);
         let point = [lightness, a, b, x, y, texture.contrast[cell], texture.coarseness[cell]];
         for (axis, value) in samples.axes.iter_mut().zip(point) {
             axis[cell] = value;
         }
-        let (x, y, tone) = (x - 0.5, y - 0.5, luma(color) - MID_TONE);
+        let x = x - 0.5;
+        let y = y - 0.5;
+        let tone = luma(color) - MID_TONE;
         let interest = DETAIL_POWER * texture.detail[cell]
             - CENTRE_PULL * (x * x + y * y)
             - MID_TONE_PULL * tone * tone;

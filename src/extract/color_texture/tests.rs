@@ -27,7 +27,8 @@ fn noise(seed: usize, x: usize, y: usize) -> usize {
 fn scene(seed: usize, width: usize, height: usize) -> Picture {
     let pick = |part| noise(seed, part, 255);
     drawn(width, height, |x, y| {
-        let (u, v) = (x * 256 / width, y * 256 / height);
+        let u = x * 256 / width;
+        let v = y * 256 / height;
         let (part, shade) = if u.abs_diff(64 + pick(0) / 2).pow(2) + v.abs_diff(100).pow(2) < 1600 {
             (1, u / 4)
         } else if u.abs_diff(pick(1)) < 24 && v > 40 {
@@ -43,7 +44,8 @@ fn scene(seed: usize, width: usize, height: usize) -> Picture {
 
 fn framed(picture: &Picture, [left, top, right, bottom]: [usize; 4], color: [u8; 3]) -> Picture {
     drawn(left + picture.width + right, top + picture.height + bottom, |x, y| {
-        let (x, y) = (x.wrapping_sub(left), y.wrapping_sub(top));
+        let x = x.wrapping_sub(left);
+        let y = y.wrapping_sub(top);
         if x < picture.width && y < picture.height {
             picture.rgb[y * picture.width + x]
         } else {
@@ -261,8 +263,8 @@ fn shapes_of_one_colour_are_told_apart() {
         let shape = |inside: fn(usize, usize) -> bool| {
             drawn(128, 128, |x, y| if inside(x.abs_diff(64), y.abs_diff(64)) { ink } else { paper })
         };
-        let (circle, cross) =
-            (shape(|x, y| x * x + y * y < 1600), shape(|x, y| x.min(y) < 14 && x.max(y) < 52));
+        let circle = shape(|x, y| x * x + y * y < 1600);
+        let cross = shape(|x, y| x.min(y) < 14 && x.max(y) < 52);
         assert!(apart(&circle, &cross) > 2.0 * DUPLICATE_RADIUS);
     }
 }

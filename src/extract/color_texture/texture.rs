@@ -38,7 +38,9 @@ pub fn measure(luma: &[f32], enlargement: f32) -> Texture {
     let [fine] = plane.pool(steps);
     let [broad] = Plane::<{ PIXELS / 2 }>::new(&halve::<PIXELS>(luma)).pool(steps);
     let [slope, slant, energy, upright, oblique] = plane.pool(gradient);
-    let (energy, upright, oblique) = (blur(&energy), blur(&upright), blur(&oblique));
+    let energy = blur(&energy);
+    let upright = blur(&upright);
+    let oblique = blur(&oblique);
     let mut surround = slope;
     for _ in 0..4 {
         surround = blur(&surround);
@@ -60,13 +62,15 @@ pub fn measure(luma: &[f32], enlargement: f32) -> Texture {
             upright[cell].abs() / total,
             (slope[cell] - 2.0 * slant[cell]) / (slope[cell] + FAINT),
         ];
-        let (mut contrast, mut coarseness) = (0.0, 0.5 - bias * detail);
+        let mut contrast = 0.0;
+        let mut coarseness = 0.5 - bias * detail;
         for (measure, shares) in measures.into_iter().zip(BLEND) {
             contrast += shares[0] * measure;
             coarseness += shares[1] * measure;
         }
-        (texture.contrast[cell], texture.coarseness[cell], texture.detail[cell]) =
-            (contrast, coarseness, detail);
+        texture.contrast[cell] = contrast;
+        texture.coarseness[cell] = coarseness;
+        texture.detail[cell] = detail;
     }
     texture
 }
@@ -87,7 +91,8 @@ fn steps([[_, up, _], [left, at, right], [_, down, _]]: Window) -> [f32; 1] {
 /// The Sobel gradient's length, its lesser component, and its structure tensor.
 #[inline(always)]
 fn gradient([[a, b, c], [d, _, f], [g, h, i]]: Window) -> [f32; 5] {
-    let (falling, rising) = (i - a, c - g);
+    let falling = i - a;
+    let rising = c - g;
     let x = (falling + rising + 2.0 * (f - d)) / 8.0;
     let y = (falling - rising + 2.0 * (h - b)) / 8.0;
     let energy = x * x + y * y;

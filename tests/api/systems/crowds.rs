@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::harness::{Reply, Server, ids};
+use crate::harness::{Method, Reply, Server, ids};
 use crate::wire::Wire;
 
 const SEATS: usize = 4;
@@ -83,7 +83,8 @@ async fn probes_and_small_searches_get_past_stalled_clients() {
 #[tokio::test]
 async fn idle_connections_give_way_and_a_slow_reader_does_not() {
     let server = small_server().await;
-    let mut reader = sent(&server, SEARCH, r#"{"vector": [0], "k": 100}"#).await;
+    let search = server.request(Method::POST, "c/search").json(&json!({"vector": [0], "k": 100}));
+    let unread = search.send().await.unwrap();
     let mut idle = vec![];
     for _ in 0..2 * SEATS {
         idle.push(Wire::open(&server).await);
@@ -96,5 +97,5 @@ async fn idle_connections_give_way_and_a_slow_reader_does_not() {
         writers.push(wire);
     }
     assert!(idle[0].closes_within(10).await);
-    assert_eq!(ids(&reader.reply().await.expect(200)).len(), 100);
+    assert_eq!(ids(&unread.json().await.unwrap()).len(), 100);
 }
