@@ -1,6 +1,6 @@
 //! Which server to call, and how to reach it.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -74,10 +74,9 @@ fn parse(text: &str) -> Result<Url> {
     let mut url = url.with_context(|| {
         format!("{text:?} is not a server's URL, such as http://{DEFAULT_ADDRESS}")
     })?;
-    if let Some(any) = address(&url).filter(IpAddr::is_unspecified) {
-        let loopback =
-            if any.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() };
-        url.set_ip_host(loopback).expect("HTTP URLs have a host");
+    // `[::]` takes IPv4 too, and many containers have no `::1`.
+    if address(&url).is_some_and(|address| address.is_unspecified()) {
+        url.set_ip_host(Ipv4Addr::LOCALHOST.into()).expect("HTTP URLs have a host");
     }
     Ok(url)
 }
