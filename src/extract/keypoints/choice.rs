@@ -6,14 +6,16 @@ use std::array::from_fn;
 use crate::extract::sift::keypoints::Keypoint;
 use crate::extract::sift::octave::Octave;
 use crate::extract::sift::plane::Plane;
-use crate::space::keypoints::Point;
+use crate::space::keypoints::{Form, Point};
 
 /// Keypoints compete with those of their octave in squares of this many of its pixels.
 const SQUARE: f32 = 24.0;
 /// The merit of a keypoint is its contrast to this power, over its rank in its square.
 const CONTRAST_POWER: f32 = 0.4;
-/// Each coarser octave raises the merit by this factor, since it also serves smaller copies.
-const OCTAVE_BONUS: f32 = 1.3;
+/// Each coarser octave raises the merit by this factor, since it also serves smaller copies. A
+/// query may be a detail at any enlargement, so it keeps nearly all its few coarse keypoints.
+const STORED_OCTAVE_BONUS: f32 = 1.3;
+const QUERY_OCTAVE_BONUS: f32 = 2.0;
 const PLAIN_GROUND_PENALTY: f32 = 0.5;
 
 /// A ground is plain if this share of the samples is about as light as the lightest, or as dark as
@@ -41,7 +43,7 @@ impl Candidate<'_> {
 }
 
 /// The best come first.
-pub fn candidates<'a>(grey: &Plane, octaves: &'a [Octave]) -> Vec<Candidate<'a>> {
+pub fn candidates<'a>(grey: &Plane, octaves: &'a [Octave], form: Form) -> Vec<Candidate<'a>> {
     let mut candidates = vec![];
     let mut bonus = 1.0;
     for octave in octaves {
@@ -64,7 +66,7 @@ pub fn candidates<'a>(grey: &Plane, octaves: &'a [Octave]) -> Vec<Candidate<'a>>
             let merit = bonus * ground * libm::powf(keypoint.contrast, CONTRAST_POWER) / *rank;
             candidates.push(Candidate { octave, keypoint, is_on_plain_ground, merit });
         }
-        bonus *= OCTAVE_BONUS;
+        bonus *= if form == Form::Stored { STORED_OCTAVE_BONUS } else { QUERY_OCTAVE_BONUS };
     }
     candidates.sort_by(|a, b| b.merit.total_cmp(&a.merit));
     candidates

@@ -15,7 +15,7 @@ use super::projection::{BITS, HALF, TABLES, Table, halves};
 use super::scene::Scene;
 use super::{STORED_AREA, factor_for};
 use crate::extract::picture::{Picture, decode};
-use crate::space::keypoints::{Point, STORED_FEATURES};
+use crate::space::keypoints::{Form, Point, STORED_FEATURES};
 
 /// In a copy, a keypoint is found up to this far off: in place and size as shares of its size, and
 /// in turns.
@@ -36,7 +36,7 @@ fn samples(picture: &Picture, rng: &mut fastrand::Rng) -> Vec<Sample> {
     let scene = Scene::new(picture, factor, factor);
     let mut jitter = |most: f32| most * (2.0 * rng.f32() - 1.0);
     let mut samples = vec![];
-    for candidate in scene.candidates().iter().take(STORED_FEATURES) {
+    for candidate in scene.candidates(Form::Stored).iter().take(STORED_FEATURES) {
         let plane = candidate.plane();
         let place = candidate.place();
         let sigma = candidate.keypoint.sigma;

@@ -9,6 +9,8 @@ mod learn;
 mod patch;
 mod projection;
 mod scene;
+#[cfg(test)]
+mod tests;
 
 use self::scene::{Scene, extent, scaled};
 use super::picture::{self, Picture};

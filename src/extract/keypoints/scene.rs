@@ -34,13 +34,13 @@ impl Scene {
     }
 
     /// The best come first.
-    pub fn candidates(&self) -> Vec<Candidate<'_>> {
-        candidates(&self.grey, &self.octaves)
+    pub fn candidates(&self, form: Form) -> Vec<Candidate<'_>> {
+        candidates(&self.grey, &self.octaves, form)
     }
 
     pub fn features(&self, form: Form, most: usize) -> Vec<Feature> {
         let mut features = Vec::with_capacity(most);
-        for candidate in self.candidates() {
+        for candidate in self.candidates(form) {
             let peaks =
                 patch::directions(candidate.plane(), candidate.place(), candidate.keypoint.sigma);
             // A stored keypoint faces one way. One of a query faces every way that it might.

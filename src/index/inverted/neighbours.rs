@@ -13,6 +13,9 @@ const TOO_FAR: usize = 18;
 const NEIGHBOURS: u32 = 8;
 /// A key is also tried with up to this many of its doubtful bits flipped, in every combination.
 const DOUBTFUL_BITS: usize = 5;
+/// A vote is worth this power of its keypoint's size, up to this share of the query's side.
+const SIZE_POWER: f32 = 0.25;
+const LARGE: f32 = 0.02;
 /// How many lists ahead the memory is asked for.
 const LOOKAHEAD: usize = 6;
 
@@ -85,12 +88,18 @@ pub fn neighbours(
         postings.runs.iter().for_each(|run| search.read(table as u32, run));
     }
     let Search { tallies, mut found, .. } = search;
+    let worths: Vec<_> = features.iter().map(worth).collect();
     found.retain_mut(|neighbour| {
         let tally = &tallies[usize::from(neighbour.feature)];
-        neighbour.weight = tally.weight(neighbour.distance.into());
+        neighbour.weight = tally.weight(neighbour.distance.into()) * worths[usize::from(neighbour.feature)];
         usize::from(neighbour.distance) < tally.limit
     });
     found
+}
+
+/// A query has few large keypoints, so they seldom agree on an item by chance.
+fn worth(feature: &Feature) -> f32 {
+    libm::powf(feature.pose.unpack().axis.length().min(LARGE), SIZE_POWER)
 }
 
 struct Search<'a> {

@@ -129,3 +129,42 @@ impl Postings {
         Some(Self { runs: runs.collect::<Option<_>>()? })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::aligned_copy;
+    use crate::space::Descriptor;
+    use crate::space::keypoints::{
+        Feature, Form, Grey, Keypoints, KeypointsSettings, Point, Weights,
+    };
+
+    #[test]
+    fn every_row_is_in_the_list_of_its_key_across_runs() {
+        let space = KeypointsSettings {}.build().unwrap();
+        let mut rng = fastrand::Rng::with_seed(1);
+        let rows = RUN_ROWS + 300;
+        let codes: Vec<_> = (0..rows).map(|_| Code { even: rng.u32(..), odd: rng.u32(..) }).collect();
+        let item = |&code: &Code| {
+            let feature = Feature { pose: PackedPose::zeroed(), code, weights: Weights::EQUAL };
+            let grey = Grey { width: 1, height: 1, levels: vec![0] };
+            let item = Keypoints::new(Form::Query, Point { x: 1.0, y: 1.0 }, &[feature], &grey);
+            space.pack(Descriptor::Keypoints(item)).unwrap()
+        };
+        let items: Vec<_> = codes.iter().map(item).collect();
+        let mut bytes = vec![];
+        Postings::write(rows, |row| &items[row], &mut bytes).unwrap();
+
+        let mut found = vec![None; rows];
+        for run in Postings::open(rows, aligned_copy(&bytes)).unwrap().runs {
+            for (key, list) in (0..=Key::MAX).zip(run.lists(0..=Key::MAX)) {
+                for posting in &run.postings[list] {
+                    // The key takes the place of the row again.
+                    found[run.first_row + posting.row()] = Some(Posting::new(posting.0, key).0);
+                }
+            }
+        }
+        assert!(found.into_iter().eq(codes.into_iter().map(Some)));
+        assert!(Postings::open(rows, aligned_copy(&bytes[..bytes.len() - 64])).is_none());
+    }
+}

@@ -14,11 +14,12 @@ const LEAST_STRENGTH: f32 = 1.0;
 
 /// Pixels must correlate this well. Two shots of one object mostly stay below it.
 const LEAST_CORRELATION: f32 = 0.89;
-/// More is asked of weak matches, above all if they need a stretch, and of a part with little to
-/// see: each of these is divided by the strength or the detail.
+/// More is asked of weak matches, of a part with little to see, and of a stretch that rests on
+/// little of either.
 const DOUBT_OF_MATCHES: f32 = 0.04;
-const DOUBT_OF_STRETCH: f32 = 0.25;
 const DOUBT_OF_DETAIL: f32 = 1.2;
+const DOUBT_OF_STRETCH: f32 = 0.4;
+const DETAIL_PER_MATCH: f32 = 80.0;
 /// Less is asked, by this much times the share of keypoints that match.
 const MATCHED_ALLOWANCE: f32 = 0.15;
 /// An overlay also disturbs what it does not cover, by this much times the share that it does.
@@ -130,8 +131,11 @@ impl Evidence {
     }
 
     fn required_correlation(&self) -> f32 {
-        let doubt = (DOUBT_OF_MATCHES + DOUBT_OF_STRETCH * self.stretch) / self.matches.strength()
-            + DOUBT_OF_DETAIL / self.agreement.detail;
+        let strength = self.matches.strength();
+        let detail = self.agreement.detail;
+        let doubt = DOUBT_OF_MATCHES / strength
+            + DOUBT_OF_DETAIL / detail
+            + DOUBT_OF_STRETCH * self.stretch / (strength + detail / DETAIL_PER_MATCH);
         let allowance = MATCHED_ALLOWANCE * self.matched_share() + self.overlay_allowance();
         LEAST_CORRELATION + doubt - allowance
     }
@@ -169,5 +173,65 @@ impl Evidence {
         let discord = 1.0 - self.agreement.correlation() + LEAST_DISCORD;
         let distortion = 1.0 + (2.0 * self.stretch).min(1.0);
         (discord * distortion).sqrt() * (1.0 - self.matched_share())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn evidence(in_texture: f32, on_plain_ground: f32, correlation: f32) -> Evidence {
+        Evidence {
+            region: Region { query: [0.0, 0.0, 1.0, 1.0], item: [0.0, 0.0, 1.0, 1.0] },
+            matches: Matches { in_texture, on_plain_ground },
+            keypoints: 100,
+            agreement: Agreement { product: 500.0 * correlation, detail: 500.0 },
+            covered: 0.0,
+            has_one_frame: false,
+            stretch: 0.0,
+            worst_patch: correlation,
+            shared_detail: 1.0,
+        }
+    }
+
+    #[test]
+    fn keypoints_and_pixels_must_both_agree() {
+        assert!(evidence(20.0, 0.0, 0.9).confirms());
+        assert!(!evidence(20.0, 0.0, 0.8).confirms());
+        assert!(!evidence(0.5, 0.0, 1.0).confirms());
+    }
+
+    #[test]
+    fn few_matches_need_better_pixels_and_no_stretch() {
+        assert!(!evidence(1.5, 0.0, 0.9).confirms());
+        assert!(evidence(1.5, 0.0, 0.95).confirms());
+        assert!(!Evidence { stretch: 0.9, ..evidence(1.5, 0.0, 0.95) }.confirms());
+    }
+
+    #[test]
+    fn an_overlay_or_the_same_frame_excuses_some_discord() {
+        assert!(Evidence { covered: 0.25, ..evidence(20.0, 0.0, 0.8) }.confirms());
+        assert!(Evidence { has_one_frame: true, ..evidence(20.0, 0.0, 0.6) }.confirms());
+        assert!(!Evidence { has_one_frame: true, ..evidence(2.0, 18.0, 0.6) }.confirms());
+    }
+
+    #[test]
+    fn lettering_confirms_nothing_beside_a_part_that_differs() {
+        let lettering = evidence(0.0, 30.0, 0.95);
+        assert!(lettering.confirms());
+        assert!(!Evidence { worst_patch: 0.1, ..lettering }.confirms());
+        assert!(!Evidence { shared_detail: 0.3, ..lettering }.confirms());
+        assert!(Evidence { shared_detail: 0.3, ..evidence(30.0, 0.0, 0.95) }.confirms());
+    }
+
+    #[test]
+    fn the_poorest_match_that_is_confirmed_is_still_nearer_than_one() {
+        for matched in [2.0, 5.0, 20.0, 100.0] {
+            let mut poorest = evidence(matched, 0.0, 1.0);
+            poorest.has_one_frame = true;
+            poorest.stretch = 0.5;
+            poorest.agreement.product *= poorest.required_correlation();
+            assert!(poorest.distance() < 0.95);
+        }
     }
 }

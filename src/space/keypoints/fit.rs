@@ -136,3 +136,31 @@ impl Equation {
         Self(from_fn(|index| self.0[index] - other.0[index]))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::space::keypoints::Pose;
+
+    #[test]
+    fn a_supple_fit_finds_a_view_in_perspective_despite_an_outlier() {
+        let view = Homography([[0.7, 0.2, 0.1], [-0.1, 0.5, 0.3], [0.2, -0.1, 1.0]]);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut pairs = [(); 30].map(|()| {
+            let place = Point { x: rng.f32(), y: rng.f32() };
+            let axis = Point { x: 0.01, y: 0.0 };
+            let query = Pose { place: view.map(place), axis: view.step(place, axis) };
+            Pair { item: Pose { place, axis }, query, weight: 1.0 }
+        });
+        pairs[0].query.place.x += 0.1;
+
+        let refit = |map: Option<Homography>, _| {
+            Fit::of_pairs(&pairs, Stiffness::SUPPLE, map.as_ref()).solve()
+        };
+        let map = (0..3).fold(None, refit).unwrap();
+        for Pair { item, query, .. } in &pairs[1..] {
+            assert!((map.map(item.place) - query.place).length() < 0.002);
+            assert!((map.inverse().map(query.place) - item.place).length() < 0.005);
+        }
+    }
+}

@@ -69,7 +69,8 @@ impl<'a> Overlap<'a> {
         }
         let in_view = back_in_item(&map, &outline_in_query(&map, whole, query))?;
         let samples = Samples::new(item, query, &map, in_view)?;
-        let comparison = Comparison::new(&samples, item.step.max(query.step));
+        let comparison =
+            Comparison::new(&samples, (item.step * item.step + query.step * query.step).sqrt());
         let correlation = comparison.agreement(&comparison.whole()).correlation();
         Some(Self { item, query, map, samples, comparison, correlation, has_one_frame: false })
     }

@@ -15,6 +15,8 @@ use super::summed_area::SummedArea;
 const STRIP_CORRELATION: f32 = 0.25;
 /// A strip is cut only if it falls short by this many samples' worth.
 const LEAST_SHORTFALL: f32 = 3.0;
+/// And by this much more for each line, so that a cut does not drift across a plain margin.
+const SHORTFALL_PER_LINE: f32 = 0.2;
 /// A seam shows along at least this share of its length.
 const SEAM_SHARE: f32 = 0.55;
 /// Where it shows, the level steps by this much, and this many times as much as beside it.
@@ -136,7 +138,7 @@ fn lines_to_cut<'a>(lines: impl Iterator<Item = &'a Agreement>) -> usize {
     let mut greatest = LEAST_SHORTFALL;
     let mut count = 0;
     for (index, &line) in lines.enumerate() {
-        total += shortfall(line);
+        total += shortfall(line) - SHORTFALL_PER_LINE;
         if total > greatest {
             greatest = total;
             count = index + 1;
