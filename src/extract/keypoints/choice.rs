@@ -1,8 +1,7 @@
 //! Which keypoints to describe. They must cover the picture, since any part may be asked for, and
 //! lettering must not crowd out a photograph.
 
-use std::array::from_fn;
-
+use super::ground::Ground;
 use crate::extract::sift::keypoints::Keypoint;
 use crate::extract::sift::octave::Octave;
 use crate::extract::sift::plane::Plane;
@@ -17,11 +16,6 @@ const CONTRAST_POWER: f32 = 0.4;
 const STORED_OCTAVE_BONUS: f32 = 1.3;
 const QUERY_OCTAVE_BONUS: f32 = 2.0;
 const PLAIN_GROUND_PENALTY: f32 = 0.5;
-
-/// A ground is plain if this share of the samples is about as light as the lightest, or as dark as
-/// the darkest: within `PLAIN_TOLERANCE` of the way between those.
-const PLAIN_SHARE: f32 = 0.45;
-const PLAIN_TOLERANCE: f32 = 0.1;
 
 pub struct Candidate<'a> {
     pub octave: &'a Octave,
@@ -43,7 +37,7 @@ impl Candidate<'_> {
 }
 
 /// The best come first.
-pub fn candidates<'a>(grey: &Plane, octaves: &'a [Octave], form: Form) -> Vec<Candidate<'a>> {
+pub fn candidates<'a>(ground: &Ground, octaves: &'a [Octave], form: Form) -> Vec<Candidate<'a>> {
     let mut candidates = vec![];
     let mut bonus = 1.0;
     for octave in octaves {
@@ -61,32 +55,13 @@ pub fn candidates<'a>(grey: &Plane, octaves: &'a [Octave], form: Form) -> Vec<Ca
             let rank = &mut ranks[square_of(y) * across + square_of(x)];
             *rank += 1.0;
             let place = Point { x, y } * octave.pixel;
-            let is_on_plain_ground = is_plain(grey, place, keypoint.sigma * octave.pixel);
-            let ground = if is_on_plain_ground { PLAIN_GROUND_PENALTY } else { 1.0 };
-            let merit = bonus * ground * libm::powf(keypoint.contrast, CONTRAST_POWER) / *rank;
+            let is_on_plain_ground = ground.is_plain(place, keypoint.sigma * octave.pixel);
+            let penalty = if is_on_plain_ground { PLAIN_GROUND_PENALTY } else { 1.0 };
+            let merit = bonus * penalty * libm::powf(keypoint.contrast, CONTRAST_POWER) / *rank;
             candidates.push(Candidate { octave, keypoint, is_on_plain_ground, merit });
         }
         bonus *= if form == Form::Stored { STORED_OCTAVE_BONUS } else { QUERY_OCTAVE_BONUS };
     }
     candidates.sort_by(|a, b| b.merit.total_cmp(&a.merit));
     candidates
-}
-
-fn is_plain(grey: &Plane, centre: Point, sigma: f32) -> bool {
-    const SIDE: usize = 8;
-    const SPACING: f32 = 1.5;
-    let pixels = |middle: f32, length: usize| -> [usize; SIDE] {
-        let offset = |sample: usize| (sample as f32 - (SIDE - 1) as f32 / 2.0) * SPACING * sigma;
-        from_fn(|sample| ((middle + offset(sample) + 0.5) as u32 as usize).min(length - 1))
-    };
-    let columns = pixels(centre.x, grey.width);
-    let samples = pixels(centre.y, grey.height).map(|y| columns.map(|x| grey.row(y)[x]));
-    let levels = samples.as_flattened();
-
-    let darkest = levels.iter().copied().fold(1.0, f32::min);
-    let lightest = levels.iter().copied().fold(0.0, f32::max);
-    let tolerance = PLAIN_TOLERANCE * (lightest - darkest);
-    let near =
-        |ground: f32| levels.iter().filter(|&level| (level - ground).abs() <= tolerance).count();
-    near(darkest).max(near(lightest)) as f32 >= PLAIN_SHARE * levels.len() as f32
 }

@@ -13,7 +13,7 @@ use faer::{Mat, Side};
 use super::patch::{directions, histograms};
 use super::projection::{BITS, HALF, TABLES, Table, halves};
 use super::scene::Scene;
-use super::{STORED_AREA, factor_for};
+use super::{STORED_AREA, factor_for, scaled};
 use crate::extract::picture::{Picture, decode};
 use crate::space::keypoints::{Form, Point, STORED_FEATURES};
 
@@ -33,7 +33,7 @@ struct Sample {
 
 fn samples(picture: &Picture, rng: &mut fastrand::Rng) -> Vec<Sample> {
     let factor = factor_for(picture, STORED_AREA);
-    let scene = Scene::new(picture, factor, factor);
+    let scene = Scene::new(picture, &scaled(picture, factor, factor));
     let mut jitter = |most: f32| most * (2.0 * rng.f32() - 1.0);
     let mut samples = vec![];
     for candidate in scene.candidates(Form::Stored).iter().take(STORED_FEATURES) {

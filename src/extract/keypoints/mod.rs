@@ -4,6 +4,7 @@
 //! gives the same bits.
 
 mod choice;
+mod ground;
 #[cfg(test)]
 mod learn;
 mod patch;
@@ -12,14 +13,16 @@ mod scene;
 #[cfg(test)]
 mod tests;
 
-use self::scene::{Scene, extent, scaled};
+use std::borrow::Cow;
+
+use self::scene::Scene;
 use super::picture::{self, Picture};
 use super::raster::luma;
 use super::recipe::{Extractor, PictureExtractor, Recipe};
 use crate::error::Result;
 use crate::space::keypoints::{
-    Feature, Form, GREY_SIDE, Grey, Keypoints, KeypointsSettings, QUERY_FEATURES, QUERY_PIXELS,
-    STORED_FEATURES, STORED_PIXELS,
+    Feature, Form, GREY_SIDE, Grey, Keypoints, KeypointsSettings, Point, QUERY_FEATURES,
+    QUERY_PIXELS, STORED_FEATURES, STORED_PIXELS,
 };
 use crate::space::{Descriptor, SpaceSettings};
 
@@ -63,7 +66,8 @@ impl PictureExtractor for KeypointExtractor {
 
     fn describe(&self, picture: &Picture) -> Result<Descriptor> {
         let factor = factor_for(picture, STORED_AREA).min(GREATEST_ENLARGEMENT);
-        let features = Scene::new(picture, factor, factor).features(Form::Stored, STORED_FEATURES);
+        let features = Scene::new(picture, &scaled(picture, factor, factor))
+            .features(Form::Stored, STORED_FEATURES);
         Ok(descriptor(picture, Form::Stored, &features))
     }
 
@@ -72,14 +76,16 @@ impl PictureExtractor for KeypointExtractor {
         let factor = enlargement.min(factor_for(picture, GREATEST_QUERY_AREA));
         let area = factor * factor * picture.rgb.len() as f32;
         let count = BASE_FEATURES + area as usize / PIXELS_PER_FEATURE;
-        let mut features = Scene::new(picture, factor, factor).features(Form::Query, count);
+        let mut features =
+            Scene::new(picture, &scaled(picture, factor, factor)).features(Form::Query, count);
 
         if picture.rgb.len() as f32 >= LEAST_COLLAGE_AREA {
             let kept = factor_for(picture, SQUEEZED_AREA).min(1.0);
             let small = scaled(picture, kept, kept);
             for [across, down] in [[SQUEEZE, 1.0], [1.0, SQUEEZE]] {
                 features.extend(
-                    Scene::new(&small, across, down).features(Form::Query, SQUEEZED_FEATURES),
+                    Scene::new(picture, &scaled(&small, across, down))
+                        .features(Form::Query, SQUEEZED_FEATURES),
                 );
             }
         }
@@ -91,6 +97,22 @@ impl PictureExtractor for KeypointExtractor {
 /// The factor that gives a picture this many pixels.
 fn factor_for(picture: &Picture, area: f32) -> f32 {
     (area / picture.rgb.len() as f32).sqrt()
+}
+
+/// The width and height, in units of the longer side.
+fn extent(picture: &Picture) -> Point {
+    let longer = picture.width.max(picture.height) as f32;
+    Point { x: picture.width as f32 / longer, y: picture.height as f32 / longer }
+}
+
+fn scaled(picture: &Picture, across: f32, down: f32) -> Cow<'_, Picture> {
+    let width = (picture.width as f32 * across).round() as usize;
+    let height = (picture.height as f32 * down).round() as usize;
+    if [width, height] == [picture.width, picture.height] {
+        Cow::Borrowed(picture)
+    } else {
+        Cow::Owned(picture.resized(width, height))
+    }
 }
 
 fn descriptor(picture: &Picture, form: Form, features: &[Feature]) -> Descriptor {

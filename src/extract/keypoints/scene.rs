@@ -1,8 +1,7 @@
 //! A picture at one scale, with its keypoints.
 
-use std::borrow::Cow;
-
 use super::choice::{Candidate, candidates};
+use super::ground::Ground;
 use super::patch;
 use super::projection::Projections;
 use crate::extract::picture::Picture;
@@ -17,25 +16,31 @@ const DETECTOR: Detector = Detector { first_sigma: 1.1, least_contrast: 0.001, e
 /// However much a picture was enlarged, it is blurred a little more.
 const GREATEST_BLUR: f32 = 0.8 * DETECTOR.first_sigma;
 
-pub struct Scene {
-    grey: Plane,
+pub struct Scene<'a> {
     octaves: Vec<Octave>,
+    ground: Ground<'a>,
     /// The width and height of a pixel, in units of the picture's longer side.
     pixel: Point,
 }
 
-impl Scene {
-    pub fn new(picture: &Picture, across: f32, down: f32) -> Self {
-        let grey = Plane::grey(&scaled(picture, across, down));
-        let blur = (CAMERA_SIGMA * across).clamp(CAMERA_SIGMA, GREATEST_BLUR);
-        let extent = extent(picture);
-        let pixel = Point { x: extent.x / grey.width as f32, y: extent.y / grey.height as f32 };
-        Self { octaves: octaves(DETECTOR, &grey, blur).collect(), grey, pixel }
+impl<'a> Scene<'a> {
+    /// `view` is the picture, at whatever size it is to be searched.
+    pub fn new(picture: &'a Picture, view: &Picture) -> Self {
+        let pixel = Point {
+            x: picture.width as f32 / view.width as f32,
+            y: picture.height as f32 / view.height as f32,
+        };
+        let blur = (CAMERA_SIGMA / pixel.x).clamp(CAMERA_SIGMA, GREATEST_BLUR);
+        Self {
+            octaves: octaves(DETECTOR, &Plane::grey(view), blur).collect(),
+            ground: Ground { picture, pixel },
+            pixel: pixel * (picture.width.max(picture.height) as f32).recip(),
+        }
     }
 
     /// The best come first.
     pub fn candidates(&self, form: Form) -> Vec<Candidate<'_>> {
-        candidates(&self.grey, &self.octaves, form)
+        candidates(&self.ground, &self.octaves, form)
     }
 
     pub fn features(&self, form: Form, most: usize) -> Vec<Feature> {
@@ -70,21 +75,5 @@ impl Scene {
             code: projections.code(),
             weights: if form == Form::Query { projections.weights() } else { Weights::EQUAL },
         }
-    }
-}
-
-/// The width and height, in units of the longer side.
-pub fn extent(picture: &Picture) -> Point {
-    let longer = picture.width.max(picture.height) as f32;
-    Point { x: picture.width as f32 / longer, y: picture.height as f32 / longer }
-}
-
-pub fn scaled(picture: &Picture, across: f32, down: f32) -> Cow<'_, Picture> {
-    let width = (picture.width as f32 * across).round() as usize;
-    let height = (picture.height as f32 * down).round() as usize;
-    if [width, height] == [picture.width, picture.height] {
-        Cow::Borrowed(picture)
-    } else {
-        Cow::Owned(picture.resized(width, height))
     }
 }

@@ -3,7 +3,7 @@
 use super::layout::View;
 use super::matcher::Inlier;
 use super::overlap::Overlap;
-use super::pixels::{Agreement, Overlay};
+use super::pixels::{Agreement, Overlay, Window};
 use super::seams::shared_window;
 use crate::space::Region;
 
@@ -20,6 +20,13 @@ const DOUBT_OF_MATCHES: f32 = 0.04;
 const DOUBT_OF_DETAIL: f32 = 1.2;
 const DOUBT_OF_STRETCH: f32 = 0.4;
 const DETAIL_PER_MATCH: f32 = 80.0;
+/// Two shots of one room may agree well in a corner. This much more is asked when half of the item
+/// or less is seen.
+const DOUBT_OF_CROP: f32 = 0.05;
+/// Any two pages of text correlate well when small. More is asked of plain matches, by this much
+/// times what they lack of this share of the keypoints.
+const DOUBT_OF_LETTERING: f32 = 0.8;
+const LETTERING_SHARE: f32 = 0.12;
 /// Less is asked, by this much times the share of keypoints that match.
 const MATCHED_ALLOWANCE: f32 = 0.15;
 /// An overlay also disturbs what it does not cover, by this much times the share that it does.
@@ -30,9 +37,11 @@ const ONE_FRAME_ALLOWANCE: f32 = 0.3;
 /// Matches in texture must weigh this much for either of those two allowances.
 const TEXTURE_FOR_OVERLAY: f32 = 2.0;
 
-/// A part that ends at a seam needs matches of this strength. If it has less than `MOST` of the
-/// detail, as a title bar has, they must weigh `TEXTURE_FOR_MINOR_PART` in texture.
+/// A part that ends at a seam needs matches of this strength, and this correlation whatever the
+/// allowances. If it has less than `MOST` of the detail, as a title bar has, its matches in texture
+/// must weigh `TEXTURE_FOR_MINOR_PART`.
 const STRENGTH_FOR_PART: f32 = 3.0;
+const CORRELATION_FOR_PART: f32 = 0.935;
 const MOST: f32 = 0.6;
 const TEXTURE_FOR_MINOR_PART: f32 = 10.0;
 
@@ -85,6 +94,8 @@ pub struct Evidence {
     matches: Matches,
     /// How many of the item's keypoints there are to match.
     keypoints: usize,
+    /// The same as a share of all that it has.
+    seen: f32,
     /// Without what an overlay covers.
     agreement: Agreement,
     /// How much more of the detail is covered in one picture than in the other, as a share.
@@ -98,27 +109,36 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn gather(overlap: &Overlap, item: View, inliers: &[Inlier]) -> Option<Self> {
-        let comparison = &overlap.comparison;
-        let window = shared_window(overlap);
-        let part = comparison.rectangle(&window);
-        let detail = comparison.agreement(&window).detail;
+    /// For the part within seams, and then for the whole overlap if that is more.
+    pub fn gather(overlap: &Overlap, item: View, inliers: &[Inlier]) -> Vec<Self> {
+        let mut windows = vec![shared_window(overlap), overlap.comparison.whole()];
+        windows.dedup();
+        windows.iter().filter_map(|window| Self::within(window, overlap, item, inliers)).collect()
+    }
 
-        let on_item = comparison.agreement_under(Overlay::OnItem, &window);
-        let on_query = comparison.agreement_under(Overlay::OnQuery, &window);
+    fn within(window: &Window, overlap: &Overlap, item: View, inliers: &[Inlier]) -> Option<Self> {
+        let comparison = &overlap.comparison;
+        let part = comparison.rectangle(window);
+        let detail = comparison.agreement(window).detail;
+
+        let on_item = comparison.agreement_under(Overlay::OnItem, window);
+        let on_query = comparison.agreement_under(Overlay::OnQuery, window);
         let is_on_item = on_item.detail < on_query.detail;
         let overlay = if is_on_item { Overlay::OnItem } else { Overlay::OnQuery };
 
         let places = item.poses.iter().map(|pose| pose.unpack().place);
+        let keypoints =
+            places.filter(|&place| part.contains(place) && overlap.shows(place)).count();
         Some(Self {
             region: overlap.region(part)?,
             matches: Matches::of(inliers.iter().filter(|at| part.contains(at.pair.item.place))),
-            keypoints: places.filter(|&place| part.contains(place) && overlap.shows(place)).count(),
+            keypoints,
+            seen: keypoints as f32 / item.poses.len() as f32,
             agreement: if is_on_item { on_item } else { on_query },
             covered: (on_item.detail - on_query.detail).abs() / detail,
             has_one_frame: overlap.has_one_frame,
             stretch: overlap.stretch(part),
-            worst_patch: comparison.worst_patch(overlay, &window),
+            worst_patch: comparison.worst_patch(overlay, window),
             shared_detail: detail / comparison.agreement(&comparison.whole()).detail,
         })
     }
@@ -135,9 +155,16 @@ impl Evidence {
         let detail = self.agreement.detail;
         let doubt = DOUBT_OF_MATCHES / strength
             + DOUBT_OF_DETAIL / detail
-            + DOUBT_OF_STRETCH * self.stretch / (strength + detail / DETAIL_PER_MATCH);
+            + DOUBT_OF_STRETCH * self.stretch / (strength + detail / DETAIL_PER_MATCH)
+            + self.doubt_of_lettering()
+            + DOUBT_OF_CROP * (2.0 * (1.0 - self.seen)).min(1.0);
         let allowance = MATCHED_ALLOWANCE * self.matched_share() + self.overlay_allowance();
         LEAST_CORRELATION + doubt - allowance
+    }
+
+    fn doubt_of_lettering(&self) -> f32 {
+        let unmatched = (LETTERING_SHARE - self.matched_share()).max(0.0);
+        if self.matches.are_mostly_plain() { DOUBT_OF_LETTERING * unmatched } else { 0.0 }
     }
 
     fn overlay_allowance(&self) -> f32 {
@@ -157,9 +184,11 @@ impl Evidence {
     }
 
     fn is_a_fragment(&self) -> bool {
-        const NEARLY_ALL: f32 = 0.9;
-        self.shared_detail < NEARLY_ALL && self.matches.strength() < STRENGTH_FOR_PART
-            || self.shared_detail < MOST && self.matches.in_texture < TEXTURE_FOR_MINOR_PART
+        let is_doubtful = self.matches.strength() < STRENGTH_FOR_PART
+            || self.agreement.correlation() < CORRELATION_FOR_PART;
+        let is_a_bar =
+            self.shared_detail < MOST && self.matches.in_texture < TEXTURE_FOR_MINOR_PART;
+        self.shared_detail < 1.0 && (is_doubtful || is_a_bar)
     }
 
     fn is_only_a_template(&self) -> bool {
@@ -185,6 +214,7 @@ mod tests {
             region: Region { query: [0.0, 0.0, 1.0, 1.0], item: [0.0, 0.0, 1.0, 1.0] },
             matches: Matches { in_texture, on_plain_ground },
             keypoints: 100,
+            seen: 1.0,
             agreement: Agreement { product: 500.0 * correlation, detail: 500.0 },
             covered: 0.0,
             has_one_frame: false,
@@ -209,6 +239,15 @@ mod tests {
     }
 
     #[test]
+    fn a_corner_needs_better_pixels_than_a_whole_picture() {
+        assert!(!Evidence { seen: 0.25, ..evidence(20.0, 0.0, 0.9) }.confirms());
+        assert!(!Evidence { shared_detail: 0.8, ..evidence(20.0, 0.0, 0.9) }.confirms());
+        assert!(
+            Evidence { seen: 0.25, shared_detail: 0.8, ..evidence(20.0, 0.0, 0.95) }.confirms()
+        );
+    }
+
+    #[test]
     fn an_overlay_or_the_same_frame_excuses_some_discord() {
         assert!(Evidence { covered: 0.25, ..evidence(20.0, 0.0, 0.8) }.confirms());
         assert!(Evidence { has_one_frame: true, ..evidence(20.0, 0.0, 0.6) }.confirms());
@@ -219,6 +258,7 @@ mod tests {
     fn lettering_confirms_nothing_beside_a_part_that_differs() {
         let lettering = evidence(0.0, 30.0, 0.95);
         assert!(lettering.confirms());
+        assert!(!evidence(0.0, 4.0, 0.95).confirms());
         assert!(!Evidence { worst_patch: 0.1, ..lettering }.confirms());
         assert!(!Evidence { shared_detail: 0.3, ..lettering }.confirms());
         assert!(Evidence { shared_detail: 0.3, ..evidence(30.0, 0.0, 0.95) }.confirms());

@@ -102,20 +102,18 @@ impl PartsProbe {
         Self { matcher: Matcher::new(query), pixels: SummedArea::new(query) }
     }
 
-    fn evidence(&self, item: View) -> impl Iterator<Item = Evidence> {
-        let pixels = LazyCell::new(move || SummedArea::new(item));
+    /// A symmetric object may be confirmed in more ways than one, and the nearest counts.
+    fn confirm(&self, item: Operand) -> Option<Evidence> {
+        let item = View::packed(item.words);
+        let pixels = LazyCell::new(|| SummedArea::new(item));
         alignments(&self.matcher, item)
             .filter(|alignment| Matches::of(&alignment.inliers).are_worth_checking())
-            .filter_map(move |alignment| {
+            .filter_map(|alignment| {
                 let overlap = Overlap::adjusted(&pixels, &self.pixels, &alignment)?;
-                Evidence::gather(&overlap, item, &alignment.inliers)
+                let evidence = Evidence::gather(&overlap, item, &alignment.inliers);
+                evidence.into_iter().find(Evidence::confirms)
             })
-    }
-
-    /// A symmetric object may be confirmed in more ways than one.
-    fn confirm(&self, item: Operand) -> Option<Evidence> {
-        let confirming = self.evidence(View::packed(item.words)).filter(Evidence::confirms);
-        confirming.min_by(|a, b| a.distance().total_cmp(&b.distance()))
+            .min_by(|a, b| a.distance().total_cmp(&b.distance()))
     }
 }
 
