@@ -6,7 +6,8 @@ use utoipa::ToSchema;
 use super::models::{Model, Models};
 use super::recipe::{Choices, Extractor, Recipe};
 use super::{
-    audio, color_structure, color_texture, melody, scalable_color, semantic, shape, sift, siglip,
+    audio, color_structure, color_texture, keypoints, melody, scalable_color, semantic, shape,
+    sift, siglip,
 };
 use crate::error::{Error, Result};
 use crate::space::SpaceSettings;
@@ -34,6 +35,7 @@ pub enum ExtractorKind {
     ScalableColor,
     ColorStructure,
     Sift,
+    Keypoints,
     Shape,
     Audio,
     Melody,
@@ -48,6 +50,7 @@ impl ExtractorSettings {
             ExtractorKind::ScalableColor => scalable_color::RECIPE,
             ExtractorKind::ColorStructure => color_structure::RECIPE,
             ExtractorKind::Sift => sift::RECIPE,
+            ExtractorKind::Keypoints => keypoints::RECIPE,
             ExtractorKind::Shape => shape::RECIPE,
             ExtractorKind::Audio => audio::RECIPE,
             ExtractorKind::Melody => melody::RECIPE,

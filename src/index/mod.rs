@@ -7,6 +7,7 @@
 
 mod collector;
 mod column;
+mod inverted;
 mod lower_bounds;
 mod mask;
 mod method;

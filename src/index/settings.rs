@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::inverted::InvertedFile;
 use super::method::Method;
 use super::pivot::Bound;
 use crate::error::{Error, Result};
@@ -38,6 +39,9 @@ impl IndexSettings {
     /// Fills in the defaults, and refuses a method that could lose hits. `None` is a scan.
     pub fn build(&mut self, space: &dyn Space) -> Result<Option<Arc<dyn Method>>> {
         let bound = self.complete_bound(space.geometry())?;
+        if space.holds_keypoints() {
+            return Ok(Some(Arc::new(InvertedFile)));
+        }
         Ok(bound.map(|bound| Arc::new(bound) as Arc<dyn Method>))
     }
 

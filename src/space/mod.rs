@@ -76,6 +76,11 @@ pub trait Space: Send + Sync {
         distance
     }
 
+    /// Whether its words are those of `keypoints::View`, which an inverted file can list.
+    fn holds_keypoints(&self) -> bool {
+        false
+    }
+
     /// An item that is farther than this is no hit, whatever the query asks for.
     fn farthest_hit(&self) -> f64 {
         f64::INFINITY

@@ -16,7 +16,7 @@ use bytes::Bytes;
 
 use self::neighbours::Address;
 use self::postings::{BYTES_PER_ROW, Postings};
-use self::votes::shortlist;
+use self::votes::{Candidate, shortlist};
 use super::column::Column;
 use super::mask::Mask;
 use super::method::{Earlier, Method, Model, QueryState, Structure, Tables};
@@ -26,8 +26,10 @@ use crate::space::{Operand, Space};
 
 /// A search ends when this many candidates in a row are not confirmed.
 const PATIENCE: usize = 16;
-/// Votes rank hits only roughly, so this many more are confirmed than were asked for.
-const SPARE_HITS: usize = 12;
+/// Votes rank hits only roughly. So this many more are confirmed than were asked for, and all that
+/// have this share of the votes of the last one asked for.
+const SPARE_HITS: usize = 6;
+const CLOSE_VOTE: f32 = 0.8;
 
 pub struct InvertedFile;
 
@@ -58,23 +60,32 @@ impl Method for InvertedFile {
         let allows = |item: Address| tables.allows(item.table as usize, item.row as usize);
         let candidates = shortlist(View::packed(query.words), &postings, &allows);
 
-        let enough_hits = tables.wanted().saturating_add(SPARE_HITS);
-        let mut hits = 0;
-        let mut failures = 0;
-        for item in candidates {
-            match tables.refine(item.table as usize, item.row as usize) {
-                Some(distance) if distance < UNCONFIRMED => {
-                    hits += 1;
-                    failures = 0;
-                }
-                Some(_) => failures += 1,
-                None => {}
-            }
-            if hits >= enough_hits || failures >= PATIENCE {
-                break;
-            }
-        }
+        confirm_in_order(&candidates, tables);
         true
+    }
+}
+
+fn confirm_in_order(candidates: &[Candidate], tables: &mut dyn Tables) {
+    let mut hits = 0;
+    let mut failures = 0;
+    // The votes of the last hit that was asked for, once there is one.
+    let mut votes_to_beat = None;
+    for &Candidate { item, votes } in candidates {
+        let is_outvoted = votes_to_beat.is_some_and(|to_beat| votes < CLOSE_VOTE * to_beat);
+        if failures >= PATIENCE || is_outvoted && hits - tables.wanted() >= SPARE_HITS {
+            return;
+        }
+        match tables.refine(item.table as usize, item.row as usize) {
+            Some(distance) if distance < UNCONFIRMED => {
+                hits += 1;
+                failures = 0;
+                if hits == tables.wanted() {
+                    votes_to_beat = Some(votes);
+                }
+            }
+            Some(_) => failures += 1,
+            None => {}
+        }
     }
 }
 
@@ -105,6 +116,8 @@ impl Model for InvertedFile {
 impl Structure for Postings {
     /// Votes mean little within one segment, so on its own it rules nothing out.
     fn search(&self, mut refiner: Refiner, mask: Option<&Mask>, _state: &mut QueryState) {
-        refiner.refine_all(mask);
+        let allowed = mask.map(|mask| mask.rows(None));
+        let count = allowed.as_ref().map_or(refiner.column.rows(), Vec::len);
+        refiner.refine_all(allowed.as_deref(), 0..count);
     }
 }

@@ -20,7 +20,7 @@ const LARGE: f32 = 0.02;
 const LOOKAHEAD: usize = 6;
 
 /// Where an item is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Address {
     pub table: u32,
     pub row: u32,
@@ -91,7 +91,8 @@ pub fn neighbours(
     let worths: Vec<_> = features.iter().map(worth).collect();
     found.retain_mut(|neighbour| {
         let tally = &tallies[usize::from(neighbour.feature)];
-        neighbour.weight = tally.weight(neighbour.distance.into()) * worths[usize::from(neighbour.feature)];
+        neighbour.weight =
+            tally.weight(neighbour.distance.into()) * worths[usize::from(neighbour.feature)];
         usize::from(neighbour.distance) < tally.limit
     });
     found

@@ -144,7 +144,8 @@ mod tests {
         let space = KeypointsSettings {}.build().unwrap();
         let mut rng = fastrand::Rng::with_seed(1);
         let rows = RUN_ROWS + 300;
-        let codes: Vec<_> = (0..rows).map(|_| Code { even: rng.u32(..), odd: rng.u32(..) }).collect();
+        let codes: Vec<_> =
+            (0..rows).map(|_| Code { even: rng.u32(..), odd: rng.u32(..) }).collect();
         let item = |&code: &Code| {
             let feature = Feature { pose: PackedPose::zeroed(), code, weights: Weights::EQUAL };
             let grey = Grey { width: 1, height: 1, levels: vec![0] };

@@ -1,9 +1,6 @@
 //! Ranks items by their neighbours that agree on one turn, scale and shift.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
-
-use foldhash::fast::RandomState;
 
 use super::neighbours::{Address, Neighbour, neighbours};
 use super::postings::Postings;
@@ -12,24 +9,39 @@ use crate::space::keypoints::{Pair, Similarity, View};
 /// An item's weightiest neighbours, each of which is tried as the one that the others agree with.
 const SEEDS: usize = 6;
 
+pub struct Candidate {
+    pub item: Address,
+    pub votes: f32,
+}
+
 /// The likeliest items come first.
 pub fn shortlist(
     query: View,
     tables: &[&Postings],
     allows: &dyn Fn(Address) -> bool,
-) -> Vec<Address> {
+) -> Vec<Candidate> {
     let features: Vec<_> = query.features().collect();
     let mut found = neighbours(&features, tables, allows);
     found.sort_unstable_by_key(|neighbour| (neighbour.item, neighbour.handedness));
 
     let mut pairs = vec![];
-    let mut ballots: Vec<_> = found
+    let mut candidates: Vec<_> = found
         .chunk_by_mut(|a, b| a.item == b.item && a.handedness == b.handedness)
-        .map(|neighbours| (votes(query, neighbours, &mut pairs), neighbours[0].item))
+        .map(|neighbours| Candidate {
+            item: neighbours[0].item,
+            votes: votes(query, neighbours, &mut pairs),
+        })
         .collect();
-    ballots.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut listed = HashSet::with_hasher(RandomState::default());
-    ballots.into_iter().map(|(_, item)| item).filter(|&item| listed.insert(item)).collect()
+    // An item keeps the votes of its better handedness.
+    candidates.dedup_by(|second, first| {
+        let is_same = second.item == first.item;
+        if is_same {
+            first.votes = first.votes.max(second.votes);
+        }
+        is_same
+    });
+    candidates.sort_by(|a, b| b.votes.total_cmp(&a.votes));
+    candidates
 }
 
 /// Takes the neighbours in one item and of one handedness, and room to work in.

@@ -13,7 +13,7 @@ const PLAIN_WORTH: f32 = 0.35;
 const LEAST_STRENGTH: f32 = 1.0;
 
 /// Pixels must correlate this well. Two shots of one object mostly stay below it.
-const LEAST_CORRELATION: f32 = 0.89;
+const LEAST_CORRELATION: f32 = 0.9;
 /// More is asked of weak matches, of a part with little to see, and of a stretch that rests on
 /// little of either.
 const DOUBT_OF_MATCHES: f32 = 0.04;
@@ -22,7 +22,7 @@ const DOUBT_OF_STRETCH: f32 = 0.4;
 const DETAIL_PER_MATCH: f32 = 80.0;
 /// Two shots of one room may agree well in a corner. This much more is asked when half of the item
 /// or less is seen.
-const DOUBT_OF_CROP: f32 = 0.05;
+const DOUBT_OF_CROP: f32 = 0.06;
 /// Any two pages of text correlate well when small. More is asked of plain matches, by this much
 /// times what they lack of this share of the keypoints.
 const DOUBT_OF_LETTERING: f32 = 0.8;
@@ -41,7 +41,7 @@ const TEXTURE_FOR_OVERLAY: f32 = 2.0;
 /// allowances. If it has less than `MOST` of the detail, as a title bar has, its matches in texture
 /// must weigh `TEXTURE_FOR_MINOR_PART`.
 const STRENGTH_FOR_PART: f32 = 3.0;
-const CORRELATION_FOR_PART: f32 = 0.935;
+const CORRELATION_FOR_PART: f32 = 0.955;
 const MOST: f32 = 0.6;
 const TEXTURE_FOR_MINOR_PART: f32 = 10.0;
 
@@ -243,7 +243,7 @@ mod tests {
         assert!(!Evidence { seen: 0.25, ..evidence(20.0, 0.0, 0.9) }.confirms());
         assert!(!Evidence { shared_detail: 0.8, ..evidence(20.0, 0.0, 0.9) }.confirms());
         assert!(
-            Evidence { seen: 0.25, shared_detail: 0.8, ..evidence(20.0, 0.0, 0.95) }.confirms()
+            Evidence { seen: 0.25, shared_detail: 0.8, ..evidence(20.0, 0.0, 0.97) }.confirms()
         );
     }
 
@@ -256,12 +256,12 @@ mod tests {
 
     #[test]
     fn lettering_confirms_nothing_beside_a_part_that_differs() {
-        let lettering = evidence(0.0, 30.0, 0.95);
+        let lettering = evidence(0.0, 30.0, 0.97);
         assert!(lettering.confirms());
         assert!(!evidence(0.0, 4.0, 0.95).confirms());
         assert!(!Evidence { worst_patch: 0.1, ..lettering }.confirms());
         assert!(!Evidence { shared_detail: 0.3, ..lettering }.confirms());
-        assert!(Evidence { shared_detail: 0.3, ..evidence(30.0, 0.0, 0.95) }.confirms());
+        assert!(Evidence { shared_detail: 0.3, ..evidence(30.0, 0.0, 0.97) }.confirms());
     }
 
     #[test]

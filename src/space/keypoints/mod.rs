@@ -86,6 +86,10 @@ impl Space for SharedParts {
         Box::new(PartsProbe::new(query.words))
     }
 
+    fn holds_keypoints(&self) -> bool {
+        true
+    }
+
     fn farthest_hit(&self) -> f64 {
         UNCONFIRMED.next_down()
     }

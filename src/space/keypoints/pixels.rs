@@ -13,8 +13,9 @@ use super::samples::{Levels, Samples};
 /// ones are mostly noise.
 const NOISE_SLOPE: f32 = 4.0;
 const NOISE_PER_STEP: f32 = 0.6;
-/// Rounding disturbs a slope by this share of the step's square, which is not held against it.
-const ROUNDING_VARIANCE: f32 = 1.0 / 12.0;
+/// Rounding disturbs a slope by up to this share of the step's square, which is not held against
+/// it.
+const ROUNDING_VARIANCE: f32 = 0.2;
 /// Where one picture is this many times as steep as the other, something may lie over it.
 const COVERING_STEEPNESS: f32 = 2.0;
 
