@@ -44,8 +44,8 @@ pub trait Tables {
     /// Whether a row of one of `structures` could be a hit at all.
     fn allows(&self, table: usize, row: usize) -> bool;
 
-    /// How many hits are asked for.
-    fn wanted(&self) -> usize;
+    /// Whether it has as many hits, or groups of them, as were asked for.
+    fn is_full(&self) -> bool;
 
     /// Compares the query with a row, and returns its distance. `None` when that was pointless.
     fn refine(&mut self, table: usize, row: usize) -> Option<f64>;

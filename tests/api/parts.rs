@@ -216,7 +216,11 @@ async fn descriptors_and_distances_have_the_same_bits_on_every_cpu() {
         server.fill("parts", settings(), &[item("3", scene(3), json!({}))]).await;
         let stored = server.get("parts/items/3").await.expect(200);
         let digest = blake3::hash(stored["keypoints"].as_str().unwrap().as_bytes());
-        assert_eq!(&digest.to_hex()[..16], "RELEASED", "version 1 has changed under {level}");
+        assert_eq!(
+            &digest.to_hex()[..16],
+            "63c700780d8e2ebe",
+            "version 1 has changed under {level}"
+        );
         answers.push(search(&server, quarter(3)).await["hits"].take());
     }
     assert!(answers.iter().all(|hits| *hits == answers[0]), "{answers:?}");

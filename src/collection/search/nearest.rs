@@ -56,6 +56,10 @@ impl Nearest {
         group.and_then(|group| self.best.get(&group).copied()).unwrap_or(self.limit)
     }
 
+    pub fn is_full(&self) -> bool {
+        self.ranking.len() >= self.wanted
+    }
+
     pub fn offer(
         &mut self,
         address: RowAddress,

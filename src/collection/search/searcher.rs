@@ -295,8 +295,8 @@ impl Tables for AllTables<'_, '_> {
             && reader.mask.as_ref().is_none_or(|mask| mask.allows(entry))
     }
 
-    fn wanted(&self) -> usize {
-        self.nearest.wanted
+    fn is_full(&self) -> bool {
+        self.nearest.is_full()
     }
 
     fn refine(&mut self, table: usize, entry: usize) -> Option<f64> {

@@ -66,25 +66,27 @@ impl Method for InvertedFile {
 }
 
 fn confirm_in_order(candidates: &[Candidate], tables: &mut dyn Tables) {
-    let mut hits = 0;
     let mut failures = 0;
+    let mut spare_hits = 0;
     // The votes of the last hit that was asked for, once there is one.
     let mut votes_to_beat = None;
     for &Candidate { item, votes } in candidates {
         let is_outvoted = votes_to_beat.is_some_and(|to_beat| votes < CLOSE_VOTE * to_beat);
-        if failures >= PATIENCE || is_outvoted && hits - tables.wanted() >= SPARE_HITS {
+        if failures >= PATIENCE || is_outvoted && spare_hits >= SPARE_HITS {
             return;
         }
-        match tables.refine(item.table as usize, item.row as usize) {
-            Some(distance) if distance < UNCONFIRMED => {
-                hits += 1;
-                failures = 0;
-                if hits == tables.wanted() {
-                    votes_to_beat = Some(votes);
-                }
-            }
-            Some(_) => failures += 1,
-            None => {}
+        let Some(distance) = tables.refine(item.table as usize, item.row as usize) else {
+            continue;
+        };
+        if distance >= UNCONFIRMED {
+            failures += 1;
+            continue;
+        }
+        failures = 0;
+        if votes_to_beat.is_some() {
+            spare_hits += 1;
+        } else if tables.is_full() {
+            votes_to_beat = Some(votes);
         }
     }
 }

@@ -46,9 +46,11 @@ const MOST: f32 = 0.6;
 const TEXTURE_FOR_MINOR_PART: f32 = 10.0;
 
 /// With less than this share of its matches in texture, a match may rest on a template that two
-/// pages share. No patch may then correlate worse than `WORST_PATCH_ON_TEMPLATE`.
+/// pages share. No patch may then correlate worse than `WORST_PATCH_ON_TEMPLATE`, and keypoints in
+/// texture must match at least `TEXTURE_DUE` times as often as the rest, give or take one.
 const TEMPLATE_TEXTURE: f32 = 0.3;
 const WORST_PATCH_ON_TEMPLATE: f32 = 0.5;
+const TEXTURE_DUE: f32 = 0.2;
 
 /// The total weight of some inliers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -94,7 +96,8 @@ pub struct Evidence {
     matches: Matches,
     /// How many of the item's keypoints there are to match.
     keypoints: usize,
-    /// The same as a share of all that it has.
+    keypoints_in_texture: usize,
+    /// `keypoints` as a share of all that the item has.
     seen: f32,
     /// Without what an overlay covers.
     agreement: Agreement,
@@ -126,13 +129,14 @@ impl Evidence {
         let is_on_item = on_item.detail < on_query.detail;
         let overlay = if is_on_item { Overlay::OnItem } else { Overlay::OnQuery };
 
-        let places = item.poses.iter().map(|pose| pose.unpack().place);
-        let keypoints =
-            places.filter(|&place| part.contains(place) && overlap.shows(place)).count();
+        let is_shared = |place| part.contains(place) && overlap.shows(place);
+        let poses = || item.poses.iter().filter(|pose| is_shared(pose.unpack().place));
+        let keypoints = poses().count();
         Some(Self {
             region: overlap.region(part)?,
             matches: Matches::of(inliers.iter().filter(|at| part.contains(at.pair.item.place))),
             keypoints,
+            keypoints_in_texture: poses().filter(|pose| !pose.is_on_plain_ground()).count(),
             seen: keypoints as f32 / item.poses.len() as f32,
             agreement: if is_on_item { on_item } else { on_query },
             covered: (on_item.detail - on_query.detail).abs() / detail,
@@ -192,7 +196,10 @@ impl Evidence {
     }
 
     fn is_only_a_template(&self) -> bool {
-        self.matches.are_mostly_plain() && self.worst_patch < WORST_PATCH_ON_TEMPLATE
+        let due_in_texture = self.matched_share() * self.keypoints_in_texture as f32;
+        let lacks_texture = self.matches.in_texture < TEXTURE_DUE * (due_in_texture - 1.0);
+        self.matches.are_mostly_plain()
+            && (lacks_texture || self.worst_patch < WORST_PATCH_ON_TEMPLATE)
     }
 
     /// It is 0 when every keypoint matches, and below 1 for all that `confirms`.
@@ -214,6 +221,7 @@ mod tests {
             region: Region { query: [0.0, 0.0, 1.0, 1.0], item: [0.0, 0.0, 1.0, 1.0] },
             matches: Matches { in_texture, on_plain_ground },
             keypoints: 100,
+            keypoints_in_texture: 0,
             seen: 1.0,
             agreement: Agreement { product: 500.0 * correlation, detail: 500.0 },
             covered: 0.0,
@@ -259,6 +267,7 @@ mod tests {
         let lettering = evidence(0.0, 30.0, 0.97);
         assert!(lettering.confirms());
         assert!(!evidence(0.0, 4.0, 0.95).confirms());
+        assert!(!Evidence { keypoints_in_texture: 20, ..lettering }.confirms());
         assert!(!Evidence { worst_patch: 0.1, ..lettering }.confirms());
         assert!(!Evidence { shared_detail: 0.3, ..lettering }.confirms());
         assert!(Evidence { shared_detail: 0.3, ..evidence(30.0, 0.0, 0.97) }.confirms());
