@@ -19,11 +19,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from crossed import crossed
 from peer import Peer
 from queries import DATA, KINDS, Photographs, Source, lettered_pictures
 from scores import Share, comes_first, has_false_hit, has_right_region
 from server import Server, release_binary
-from spliced import spliced
 
 SETTINGS = {"extractor": {"kind": "keypoints"}}
 BATCH = 250
@@ -189,7 +189,7 @@ def grow(binary: str, data: Path, real: dict[str, str], size: int, queries: Quer
     """These items are stored as descriptors, so they have no thumbnails."""
     # Every photograph that is asked for, and as many COIL views as make up the number.
     small = sorted(real.items(), key=lambda item: item[0].startswith("coil100/"))[:SMALL]
-    more = ((f"made/{n}", item) for n, item in enumerate(spliced(list(real.values()), size - SMALL, seed=1)))
+    more = ((f"made/{n}", item) for n, item in enumerate(crossed(list(real.values()), size - SMALL, seed=1)))
     with Server(binary, data, "--threads", "1") as server:
         idle = server.anonymous_memory()
         fill(server, "small", small)
@@ -247,7 +247,7 @@ def main() -> None:
             race_peer(server, peer, first_of_each(stored, options.queries // 5))
             compare_with_scan(server, first_of_each(stored, options.scans))
             real = descriptors(server)
-        grow(binary, Path(folder, "spliced"), real, options.large, first_of_each(stored, options.queries // 2))
+        grow(binary, Path(folder, "crossed"), real, options.large, first_of_each(stored, options.queries // 2))
 
 
 if __name__ == "__main__":

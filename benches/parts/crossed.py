@@ -10,7 +10,7 @@ HEADER_WORDS = 3
 KEY_SHIFT = 24
 
 
-def spliced(descriptors: list[str], count: int, seed: int) -> Iterator[str]:
+def crossed(descriptors: list[str], count: int, seed: int) -> Iterator[str]:
     """Each takes the poses and the grey picture of one real item, and new codes.
 
     A code joins one half of a random real code to the other half of a real code in the same list of the inverted file.
