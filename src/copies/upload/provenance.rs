@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::history::History;
 use crate::extract::picture::Header;
 
 /// The file that an item was made from.
@@ -57,6 +58,32 @@ pub struct Provenance {
     /// Two items that share one of these tags were declared not to be duplicates.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub distinct: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub findings: Option<Findings>,
+}
+
+/// What was seen in a picture at upload.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Findings {
+    /// It has small marks that only its detail can tell apart.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub print: bool,
+    /// It is one of several frames or pages.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub frames: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub transparent: bool,
+    /// Its margins end in different places at different tolerances.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unsteady: bool,
+    /// Its format discards nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lossless: bool,
+    /// The height of its smallest lettering, as a share of its longer side.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lettering: Option<f32>,
+    pub history: History,
 }
 
 impl Provenance {
@@ -76,7 +103,29 @@ impl Provenance {
         serde_json::to_string(self).expect("provenance is JSON")
     }
 
+    pub fn is_distinct_from(&self, other: &Self) -> bool {
+        self.distinct.iter().any(|tag| other.distinct.contains(tag))
+    }
+
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        self.hash().is_some() && self.hash() == other.hash()
+    }
+
     pub fn hash(&self) -> Option<&str> {
         self.source.as_ref().map(|source| source.hash.as_str())
+    }
+
+    /// The file's width and height.
+    pub fn size(&self) -> Option<[usize; 2]> {
+        let source = self.source.as_ref()?;
+        Some([source.width?, source.height?].map(|length| length.max(1) as usize))
+    }
+
+    pub fn pixels(&self) -> usize {
+        self.size().map_or(0, |[width, height]| width.saturating_mul(height))
+    }
+
+    pub fn has(&self, finding: impl Fn(&Findings) -> bool) -> bool {
+        self.findings.as_ref().is_some_and(finding)
     }
 }

@@ -7,8 +7,9 @@
 use std::f32::consts::PI;
 use std::sync::LazyLock;
 
-use super::margins;
-use super::plane::{Plane, Rect, Turn};
+use super::plane::{Plane, Rect, Span, Turn};
+use super::vectors::{add_scaled, dot, squared_distance};
+use crate::space::Descriptor;
 
 /// Frequencies along each axis.
 pub const ORDER: usize = 12;
@@ -16,6 +17,8 @@ pub const DIMS: usize = ORDER * ORDER;
 /// The content is stretched to a square of this side first.
 const SIDE: usize = 32;
 const BLUR: f32 = 0.55;
+/// Keeps the blur from reaching a margin.
+const INSET: Span = Span { start: 0.03, end: 0.97 };
 /// Pictures with less contrast than this many levels get a shorter vector, not amplified noise.
 const CONTRAST_FLOOR: f32 = 0.25;
 /// The first number is the mean brightness, from 0 to this.
@@ -43,12 +46,8 @@ static COSINES: LazyLock<[[f32; ORDER]; SIDE]> = LazyLock::new(|| {
 });
 
 impl Fingerprint {
-    pub fn new(luma: &Plane) -> Self {
-        Self::of_part(luma, margins::steady_content(luma))
-    }
-
-    pub fn of_part(luma: &Plane, part: Rect) -> Self {
-        let square = luma.sample(part, [SIDE; 2], BLUR);
+    pub fn new(luma: &Plane, part: Rect) -> Self {
+        let square = luma.sample(part.map(|span| span.part(INSET)), [SIDE; 2], BLUR);
         let mut spectrum = [0.0; DIMS];
         for (y, vertical) in COSINES.iter().enumerate() {
             let mut row = [0.0; ORDER];
@@ -63,7 +62,7 @@ impl Fingerprint {
         for (i, value) in spectrum.iter_mut().enumerate() {
             *value *= weight(i % ORDER, i / ORDER);
         }
-        let length = spectrum.iter().map(|value| value * value).sum::<f32>().sqrt();
+        let length = dot(&spectrum, &spectrum).sqrt();
         spectrum.iter_mut().for_each(|value| *value /= length.max(CONTRAST_FLOOR));
         spectrum[0] = BRIGHTNESS_WEIGHT * brightness;
         Self(spectrum)
@@ -79,10 +78,12 @@ impl Fingerprint {
     }
 
     pub fn distance(&self, other: &Self) -> f32 {
-        self.0.iter().zip(&other.0).map(|(a, b)| (a - b) * (a - b)).sum::<f32>().sqrt()
+        squared_distance(&self.0, &other.0).sqrt()
     }
 }
 
-pub fn add_scaled(sums: &mut [f32], values: &[f32], scale: f32) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += scale * value);
+impl From<Fingerprint> for Descriptor {
+    fn from(fingerprint: Fingerprint) -> Self {
+        Self::Vector(fingerprint.0.to_vec())
+    }
 }

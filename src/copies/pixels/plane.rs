@@ -31,6 +31,11 @@ impl<T: Copy> Plane<T> {
         Self { width, height, values }
     }
 
+    pub fn map<U>(&self, change: impl Fn(T) -> U) -> Plane<U> {
+        let values = self.values.iter().map(|&value| change(value)).collect();
+        Plane { width: self.width, height: self.height, values }
+    }
+
     pub fn turned(&self, turn: Turn) -> Self {
         let [width, height] = turn.size(self.size());
         Self::from_fn([width, height], |x, y| {
@@ -49,6 +54,54 @@ impl Plane {
         };
         let values = picture.rgb.iter().map(luma).collect();
         Self { width: picture.width, height: picture.height, values }
+    }
+
+    /// The blue and the red difference, as a JPEG file stores them.
+    pub fn chroma(picture: &Picture) -> [Self; 2] {
+        [[-43, -85, 128], [128, -107, -21]].map(|weights: [i32; 3]| {
+            let chroma = |pixel: &[u8; 3]| {
+                let sum: i32 = weights.iter().zip(pixel).map(|(w, &v)| w * i32::from(v)).sum();
+                (128 + ((sum + 127) >> 8)) as u8
+            };
+            let values = picture.rgb.iter().map(chroma).collect();
+            Self { width: picture.width, height: picture.height, values }
+        })
+    }
+
+    /// The extremes in each square of `side` pixels.
+    #[inline(always)]
+    pub fn cells(&self, side: usize) -> Plane<Extremes> {
+        let [width, height] = self.size().map(|length| length.div_ceil(side));
+        let mut values = Vec::with_capacity(width * height);
+        let mut lows = vec![0; self.width];
+        let mut highs = vec![0; self.width];
+        for band in self.values.chunks(side * self.width) {
+            lows.fill(u8::MAX);
+            highs.fill(0);
+            for row in band.chunks_exact(self.width) {
+                lows.iter_mut().zip(row).for_each(|(low, &value)| *low = value.min(*low));
+                highs.iter_mut().zip(row).for_each(|(high, &value)| *high = value.max(*high));
+            }
+            values.extend(lows.chunks(side).zip(highs.chunks(side)).map(|(lows, highs)| {
+                Extremes { low: Extremes::of(lows).low, high: Extremes::of(highs).high }
+            }));
+        }
+        Plane { width, height, values }
+    }
+}
+
+impl<T: Copy + Into<f32>> Plane<T> {
+    pub fn mean(&self) -> f32 {
+        let rows = self.values.chunks(self.width);
+        let sums = rows.map(|row| row.iter().map(|&value| value.into()).sum::<f32>());
+        sums.sum::<f32>() / self.values.len() as f32
+    }
+}
+
+impl Plane<f32> {
+    pub fn rounded(&self) -> Plane {
+        // Adding 2²³ leaves the nearest integer in the low bits. Unlike a cast, this vectorises.
+        self.map(|value| (value.clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8)
     }
 }
 
@@ -125,6 +178,12 @@ pub fn area(rect: Rect) -> f32 {
     rect[0].length().max(0.0) * rect[1].length().max(0.0)
 }
 
+/// The farthest that an edge of one rectangle is from that of the other.
+pub fn gap(a: Rect, b: Rect) -> f32 {
+    let gaps = a.iter().zip(b).map(|(a, b)| (a.start - b.start).abs().max((a.end - b.end).abs()));
+    gaps.fold(0.0, f32::max)
+}
+
 /// One of the eight flips and quarter turns. A picture is transposed before it is mirrored or
 /// flipped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -136,6 +195,8 @@ pub struct Turn {
 
 impl Turn {
     pub const NONE: Self = Self { transposed: false, mirrored: false, flipped: false };
+
+    pub const TRANSPOSED: Self = Self { transposed: true, ..Self::NONE };
 
     /// Starts with [`Self::NONE`].
     pub fn all() -> impl Iterator<Item = Self> {

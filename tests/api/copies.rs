@@ -1,1 +1,0 @@
-//! Telling a copy from a lookalike.
