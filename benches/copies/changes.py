@@ -45,7 +45,9 @@ def captioned(picture: Picture, chance: random.Random) -> Picture:
     lettering = font("DejaVuSans-Bold", picture.width // 13)
     for height in chance.sample([0.1, 0.9], chance.randint(1, 2)):
         place = (picture.width / 2, picture.height * height)
-        ImageDraw.Draw(copy).text(place, "WHEN YOU SEE IT", "white", lettering, "mm", stroke_width=2, stroke_fill="black")
+        ImageDraw.Draw(copy).text(
+            place, "WHEN YOU SEE IT", "white", lettering, "mm", stroke_width=2, stroke_fill="black"
+        )
     return copy
 
 

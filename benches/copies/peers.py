@@ -3,10 +3,12 @@
 import argparse
 import json
 import subprocess
+import sys
 import tempfile
 from itertools import combinations
 from multiprocessing import Pool
 from pathlib import Path
+from unittest.mock import Mock
 
 Pairs = list[tuple[str, str]]
 HASHES = ["PHash", "DHash", "AHash", "WHash"]
@@ -25,6 +27,8 @@ def czkawka(folder: Path) -> Pairs:
 
 
 def imagededup(method: str, folder: Path) -> Pairs:
+    # Its package also imports a neural network, which the hashes do not use and which is slow to load.
+    sys.modules["imagededup.methods.cnn"] = Mock()
     from imagededup.methods import hashing
 
     found = getattr(hashing, method)(verbose=False).find_duplicates(image_dir=folder)
