@@ -25,7 +25,9 @@ mod write;
 
 pub use self::analysis::{Analysis, AnalysisRequest, Spread};
 pub use self::catalog::{Catalog, Consistency, no_collection};
-pub use self::duplicates::{Duplicates, Group, Pair};
+pub use self::duplicates::{
+    Duplicates, DuplicatesQuery, Group, Matching, Pair, Previews, Specimen,
+};
 pub use self::generation::{Generation, no_item};
 pub use self::handle::{Collection, Summary};
 pub use self::schema::{
@@ -38,4 +40,4 @@ pub use self::search::{
 pub use self::segment::Row;
 pub use self::services::Services;
 pub use self::transfer::archive;
-pub use self::write::{Move, PutOutcome, Replace};
+pub use self::write::{Move, PutOutcome, Replace, Unless};

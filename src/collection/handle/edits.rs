@@ -6,7 +6,7 @@ use super::Collection;
 use crate::cancel::Cancel;
 use crate::collection::schema::check_id;
 use crate::collection::segment::Row;
-use crate::collection::write::{Draft, Move, PutOutcome, Replace, Turn};
+use crate::collection::write::{Draft, Move, PutOutcome, Replace, Turn, Unless};
 use crate::error::{Error, Result};
 use crate::metadata::{Filter, MergePatch};
 use crate::store::{Item, Record};
@@ -30,12 +30,23 @@ impl Collection {
         self.writer.edit(Turn::Any(size), put).await
     }
 
-    /// Stores an item unless another lies within `radius`.
-    pub async fn put_unless_within(&self, record: Record, radius: f64) -> Result<PutOutcome> {
+    /// Stores an item unless another stands in its way.
+    pub async fn put_unless(&self, record: Record, unless: Unless) -> Result<PutOutcome> {
+        if unless.level.is_some() {
+            self.fingerprinted().await?;
+        }
+        let previews = self.previews();
         let cancel = Cancel::default();
         let _waiting = cancel.on_drop();
         self.writer
-            .edit(Turn::First, move |draft| draft.put_unless_within(record, radius, &cancel))
+            .edit(Turn::First, move |draft| draft.put_unless(record, unless, &previews, &cancel))
+            .await
+    }
+
+    /// Records that these items are not duplicates of each other.
+    pub async fn mark_distinct(&self, ids: Vec<String>) -> Result<()> {
+        self.writer
+            .edit(Turn::Any(ids.len() * EDIT_BYTES), move |draft| draft.mark_distinct(&ids))
             .await
     }
 

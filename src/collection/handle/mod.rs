@@ -15,6 +15,7 @@ use uuid::Uuid;
 
 use self::fingerprints::FingerprintFiller;
 pub use self::summary::Summary;
+use super::duplicates::Previews;
 use super::generation::Generation;
 use super::schema::{IndexSpec, Schema};
 use super::search::Query;
@@ -116,6 +117,10 @@ impl Collection {
 
     pub fn generation(&self) -> Arc<Generation> {
         self.state.generation()
+    }
+
+    pub fn previews(&self) -> Previews {
+        Previews::new(self.services().store.clone(), self.uuid())
     }
 
     pub fn summary(&self) -> Summary {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::built::{DescriptorSchema, FINGERPRINT, Schema};
 
-use crate::copies::{self, Provenance};
+use crate::copies::{self, MAX_DETAIL_BYTES, Provenance};
 use crate::error::{Error, Result};
 use crate::extract::Extractor;
 use crate::extract::picture::{self, Picture};
@@ -16,7 +16,6 @@ use crate::store::{DescriptorId, Descriptors, Item, Preview, Record};
 
 const MAX_ID: usize = 512;
 const MAX_THUMBNAIL: usize = 256 << 10;
-const MAX_DETAIL: usize = 1 << 20;
 const MAX_PROVENANCE: usize = 64 << 10;
 /// Leaves room for the rest of an item in one part of an archive.
 const MAX_DESCRIPTOR_BYTES: usize = 12 << 20;
@@ -215,8 +214,10 @@ fn check_preview(Preview { thumbnail, detail }: &Preview) -> Result<()> {
         let message = "a thumbnail must be a JPEG";
         return Err(Error::invalid("invalid_thumbnail", message).at("thumbnail"));
     }
-    if detail.len() > MAX_DETAIL {
-        return Err(Error::too_large(format!("detail may be {MAX_DETAIL} bytes")).at("detail"));
+    if detail.len() > MAX_DETAIL_BYTES {
+        return Err(
+            Error::too_large(format!("detail may be {MAX_DETAIL_BYTES} bytes")).at("detail")
+        );
     }
     Ok(())
 }

@@ -10,7 +10,9 @@ mod question;
 mod run;
 mod searcher;
 
-pub use self::query::{MAX_HITS, Options, Query, Scope, Strategy, Subject, Term, check_radius};
+pub use self::query::{
+    MAX_HITS, Options, Query, Scope, Strategy, Subject, Term, both, check_radius,
+};
 pub use self::question::{Clue, Question};
 pub use self::run::{Found, Hit};
 pub use self::searcher::{Ranked, Searcher};

@@ -19,7 +19,7 @@ pub struct Query {
     pub options: Options,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Term {
     pub descriptor: DescriptorId,
     pub aspect: Aspect,
@@ -28,7 +28,7 @@ pub struct Term {
 }
 
 /// What is searched for.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Subject {
     /// Packed descriptors. An item's distance is that to the nearest of them.
     Variants(Vec<Vec<u32>>),
@@ -45,7 +45,7 @@ pub enum Strategy {
     Scan,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Options {
     pub k: Option<usize>,
     pub radius: Option<f64>,
@@ -53,6 +53,8 @@ pub struct Options {
     pub filter: Option<Filter>,
     pub group_by: Option<Path>,
     pub strategy: Strategy,
+    /// The only items that may be hits. They are known to pass `filter` and `visible`.
+    pub only: Option<Vec<String>>,
     /// An item to leave out.
     pub except: Option<String>,
     /// The items that exist for whoever asks, unless all do.
@@ -120,7 +122,7 @@ impl Scope {
     }
 }
 
-pub(super) fn both(a: Option<&Filter>, b: Option<&Filter>) -> Option<Filter> {
+pub fn both(a: Option<&Filter>, b: Option<&Filter>) -> Option<Filter> {
     match (a, b) {
         (Some(a), Some(b)) => Some(a.and(b)),
         (a, b) => a.or(b).cloned(),

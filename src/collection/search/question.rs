@@ -40,6 +40,16 @@ impl Question {
         }
     }
 
+    /// Whether it names something that an item could be a copy of.
+    pub fn is_whole_thing(&self, schema: &Schema) -> bool {
+        match self.clue {
+            Clue::File(_) => self.framing.crop.is_none(),
+            Clue::Item(_) => true,
+            Clue::Descriptor(_) => !self.needs_extractor(schema),
+            Clue::Palette(_) => false,
+        }
+    }
+
     /// The model that must be ready before it is prepared.
     pub fn model(&self, schema: &Schema) -> Option<Model> {
         let own = self.descriptor(schema).ok().filter(|_| self.needs_extractor(schema))?;

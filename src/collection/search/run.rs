@@ -11,6 +11,7 @@ use crate::cancel::Cancel;
 use crate::collection::generation::{Generation, no_item};
 use crate::collection::schema::{IndexSpec, Schema};
 use crate::collection::segment::{RowAddress, SharedText};
+use crate::copies::Match;
 use crate::error::{Error, Result};
 use crate::index::{Search, Work};
 use crate::metadata::{Documents, Filter};
@@ -26,6 +27,8 @@ pub struct Hit {
     pub variant: usize,
     /// The part that it shares with the query, in a space that finds parts.
     pub region: Option<Box<Region>>,
+    /// For a query with `match`.
+    pub level: Option<Match>,
     /// How much of its texts had to be copied.
     copied_bytes: usize,
 }
@@ -163,6 +166,7 @@ impl Generation {
             distance,
             variant,
             region: None,
+            level: None,
             copied_bytes,
         }
     }
@@ -242,7 +246,9 @@ impl Generation {
         options: &Options,
         subjects: &[Resolved],
     ) -> Result<()> {
-        if let Some(filter) = both(options.visible.as_ref(), options.filter.as_ref()) {
+        if let Some(ids) = &options.only {
+            searcher.keep_to(ids.iter().filter_map(|id| self.locate(id)));
+        } else if let Some(filter) = both(options.visible.as_ref(), options.filter.as_ref()) {
             searcher.filter(&filter)?;
         }
         if let Some(path) = &options.group_by {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use fixedbitset::FixedBitSet;
+
 pub use super::nearest::Ranked;
 use super::nearest::{Candidate, GroupKey, Nearest};
 use super::query::Strategy;
@@ -98,6 +100,17 @@ impl<'a> Searcher<'a> {
                 Some((filter.clone(), reader.live.segment.select(filter, self.cancel)?));
         }
         Ok(())
+    }
+
+    /// Lets only these rows be hits. It takes the place of a filter.
+    pub fn keep_to(&mut self, addresses: impl Iterator<Item = RowAddress>) {
+        let none = |live: &LiveSegment| FixedBitSet::with_capacity(live.removed.len());
+        let mut allowed: Vec<_> = self.segments.iter().map(none).collect();
+        addresses.for_each(|RowAddress { segment, row }| allowed[segment].insert(row));
+        for (reader, allowed) in self.readers.iter_mut().zip(allowed) {
+            let Some(reader) = reader else { continue };
+            reader.mask = Some(reader.table().mask(|entry| allowed[reader.column.row_of(entry)]));
+        }
     }
 
     pub fn group_by(&mut self, path: &Path) -> Result<()> {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::cancel::Cancel;
+use crate::collection::duplicates::{Matching, Previews, Specimen};
 use crate::collection::generation::{Counts, Generation, no_item};
 use crate::collection::schema::{FINGERPRINT, Schema};
 use crate::collection::search::{Hit, Options, Query, Subject, Term};
 use crate::collection::segment::Row;
-use crate::copies::Provenance;
+use crate::copies::{Match, Provenance};
 use crate::error::{Error, Kind, Result};
 use crate::extract::Aspect;
 use crate::metadata::{Documents, Filter, MergePatch};
@@ -36,6 +37,13 @@ pub enum Replace {
     Everything,
     /// All but the descriptors without an extractor that the new one does not give.
     AllButOwnDescriptors,
+}
+
+/// What another item must be, in every respect that is given, to stand in the way of a new one.
+#[derive(Clone, Copy)]
+pub struct Unless {
+    pub radius: Option<f64>,
+    pub level: Option<Match>,
 }
 
 pub enum PutOutcome {
@@ -84,24 +92,52 @@ impl Draft {
     }
 
     /// Reads the generation, so nothing may have been drafted yet.
-    pub fn put_unless_within(
+    pub fn put_unless(
         &mut self,
-        record: Record,
-        radius: f64,
+        mut record: Record,
+        unless: Unless,
+        previews: &Previews,
         cancel: &Cancel,
     ) -> Result<PutOutcome> {
+        self.carry_over(&mut record.item, Replace::Everything);
         let Some(words) = record.item.descriptors.get(FIRST_DESCRIPTOR) else {
-            let message = "`unless_within` compares the default descriptor, which this item lacks";
-            return Err(Error::invalid("invalid_request", message).at("unless_within"));
+            let field = if unless.level.is_some() { "unless_duplicate" } else { "unless_within" };
+            let message = format!("`{field}` needs the default descriptor, which this item lacks");
+            return Err(Error::invalid("invalid_request", message).at(field));
         };
         let subject = Subject::Variants(vec![words.to_vec()]);
         let term = Term { descriptor: FIRST_DESCRIPTOR, aspect: Aspect::All, subject, weight: 1.0 };
         let except = Some(record.item.id.clone());
-        let options = Options { k: Some(1), radius: Some(radius), except, ..Options::default() };
-        match self.generation.search(&Query { terms: vec![term], options }, cancel)?.hits.pop() {
+        let options = Options { k: Some(1), radius: unless.radius, except, ..Options::default() };
+        let query = Query { terms: vec![term], options };
+        let mut found = match unless.level {
+            Some(level) => {
+                let matching = Matching { level, specimen: Some(Specimen::of_record(&record)) };
+                self.generation.search_matches(&query, &matching, previews, cancel)?
+            }
+            None => self.generation.search(&query, cancel)?,
+        };
+        match found.hits.pop() {
             Some(twin) => Ok(PutOutcome::Refused(Box::new(twin))),
             None => self.put(record, Replace::Everything),
         }
+    }
+
+    /// Gives the items a tag that they share, unless they have one already.
+    pub fn mark_distinct(&mut self, ids: &[String]) -> Result<()> {
+        let provenance = |id: &String| {
+            Ok(Provenance::from_text(self.get(id).ok_or_else(|| no_item(id))?.provenance()))
+        };
+        let mut provenances: Vec<_> = ids.iter().map(provenance).collect::<Result<_>>()?;
+        if Provenance::mark_distinct(&mut provenances)? {
+            for (id, provenance) in ids.iter().zip(provenances) {
+                self.edit(id, |item| {
+                    item.provenance = provenance.to_text();
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(())
     }
 
     /// Changes an item's metadata or provenance, and nothing else.

@@ -7,6 +7,6 @@ mod follower;
 mod writer;
 
 pub use self::applier::Applier;
-pub use self::draft::{Draft, Move, PutOutcome, Replace};
+pub use self::draft::{Draft, Move, PutOutcome, Replace, Unless};
 pub use self::follower::Follower;
 pub use self::writer::{Turn, Writer};

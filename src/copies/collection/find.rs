@@ -12,8 +12,8 @@ use crate::copies::pair::level::Match;
 use crate::copies::pixels::windows::{Gist, Windows};
 use crate::error::Result;
 
-/// The nearest fingerprints that are compared on pixels at first. While they keep matching, twice as
-/// many are.
+/// The nearest fingerprints that are compared on pixels at first. While they keep matching, twice
+/// as many are.
 const FIRST_ROUND: usize = 48;
 /// The same for the fingerprints that are too far for a copy, and for the likeliest crops.
 const EDITS_TRIED: usize = 12;

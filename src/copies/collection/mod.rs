@@ -2,6 +2,7 @@
 
 pub mod candidates;
 pub mod find;
-pub mod groups;
 pub mod library;
+pub mod plan;
+pub mod stars;
 pub mod template;

@@ -47,6 +47,8 @@ const FAINT: Tolerance = Tolerance { plain_contrast: 100.0, floor: 0.075, factor
 const CHROMA: Tolerance = Tolerance { plain_contrast: 40.0, floor: 0.2, factor: 1.0, cap: 0.3 };
 /// Lettering with fewer pixels than this from top to bottom cannot show a change.
 const LEGIBLE: f32 = 3.8;
+/// The height that is assumed of lettering which could not be measured.
+const LONE_WORD: f32 = 16.0;
 /// With fewer than this, it is compared with less smoothing, and a change may still go unseen.
 const CLEAR: f32 = 7.8;
 /// A plane with less than this share of the other's resolution may have lost some of its print.
@@ -67,29 +69,25 @@ pub struct Relation {
     pub scale: f32,
     /// Its area, margins included, in areas of the first.
     pub extent: f32,
-    /// Its lettering is so small that it might pass for a copy of a lookalike too.
-    pub is_faint: bool,
 }
 
 impl Relation {
-    pub const EQUAL: Self = Self { scale: 1.0, extent: 1.0, is_faint: false };
+    pub const EQUAL: Self = Self { scale: 1.0, extent: 1.0 };
 
     /// How this second picture compares with that of `other`, which has the same first.
     pub fn relative_to(self, other: Self) -> Self {
-        Self { scale: self.scale / other.scale, extent: self.extent / other.extent, ..self }
+        Self { scale: self.scale / other.scale, extent: self.extent / other.extent }
     }
 }
 
 pub fn confirm(first: &Evidence, second: &Evidence) -> Verdict {
     let mut verdict = Verdict::Different;
     for Guess { turn, placement } in guesses(first, second) {
+        let is_turned_symbol = || turn != Turn::NONE && (first.is_symbol() || second.is_symbol());
         match (Pair { first, second, turn }).judge(placement) {
             Verdict::Different => {}
-            Verdict::Copy(_) if turn != Turn::NONE && (first.is_symbol() || second.is_symbol()) => {
-                return Verdict::Undecided;
-            }
             Verdict::Copy(_)
-                if [first, second].iter().any(|it| it.provenance.has(|it| it.frames)) =>
+                if first.hides_something() || second.hides_something() || is_turned_symbol() =>
             {
                 return Verdict::Undecided;
             }
@@ -227,22 +225,22 @@ impl Pair<'_> {
 
     fn judge_detail(&self, placement: Rect) -> Verdict {
         let [across, down] = self.scales(placement);
-        let relation = Relation {
+        let copy = Verdict::Copy(Relation {
             scale: (across * down).sqrt(),
             extent: area(placement).recip(),
-            is_faint: false,
-        };
+        });
         let has_print = self.first.has_print || self.second.has_print;
         if self.first.has_lost_print() || self.second.has_lost_print() {
             return Verdict::Undecided;
         }
         if !has_print && !self.has_details() {
-            return Verdict::Copy(relation);
+            return copy;
         }
         let luma = turned(self.second.finest_luma(), self.turn);
         let planes = [self.first.finest_luma(), &luma];
         let mut overlay = Overlay { planes, placement: self.snapped(placement) };
-        // Thumbnails place a picture to within a few of its pixels. One size in between closes the gap.
+        // Thumbnails place a picture to within a few of its pixels. One size in between closes the
+        // gap.
         if luma.width.max(luma.height) > 2 * MIDDLE_SIDE && overlay.placement != WHOLE {
             overlay.align(WHOLE, Look::Side(MIDDLE_SIDE), 1);
         }
@@ -266,7 +264,7 @@ impl Pair<'_> {
         if blemish.stands_out || !shows_the_same {
             Verdict::Different
         } else if is_legible && blemish.is_tolerable {
-            Verdict::Copy(Relation { is_faint: lettering < CLEAR, ..relation })
+            copy
         } else {
             Verdict::Undecided
         }
@@ -281,7 +279,12 @@ impl Pair<'_> {
             let reduction = resolutions[0].min(resolutions[1]) / resolutions[which];
             Some(share * plane.width.max(plane.height) as f32 * reduction)
         };
-        (0..2).filter_map(height).reduce(f32::min)
+        // A lone word is too short to be measured, and is gone in a thumbnail.
+        let is_thumbnail = |it: &Evidence| it.detail().is_none() && it.size() != it.luma.size();
+        let reduction = resolutions[0].min(resolutions[1]) / resolutions[0].max(resolutions[1]);
+        let guess = (is_thumbnail(self.first) || is_thumbnail(self.second))
+            .then_some(LONE_WORD * reduction);
+        (0..2).filter_map(height).reduce(f32::min).or(guess)
     }
 
     /// A copy that was flattened has no alpha to compare.
@@ -314,8 +317,8 @@ fn has_same_tone(fit: &Fit) -> bool {
     fit.bias().abs().max(fit.gain().abs() * fit.contrast) <= MAX_TONE_SHIFT
 }
 
-/// The pixels by which a thumbnail may be off at an edge. A JPEG file is reduced in whole blocks, so
-/// the last of them may reach beyond the picture.
+/// The pixels by which a thumbnail may be off at an edge. A JPEG file is reduced in whole blocks,
+/// so the last of them may reach beyond the picture.
 fn padding(evidence: &Evidence) -> f32 {
     let Some(size) = evidence.provenance.size() else { return 1.0 };
     let reduction = size[0].max(size[1]) / evidence.luma.width.max(evidence.luma.height);

@@ -68,8 +68,8 @@ const MARKED_SHARE: f32 = 0.02;
 const BLURRED: f32 = 0.1;
 const GREY_CHROMA: u8 = 4;
 
-/// If they are one picture: `Less` if the first looks like the original, and `Greater` if the second
-/// does.
+/// If they are one picture: `Less` if the first looks like the original, and `Greater` if the
+/// second does.
 pub fn as_edit(first: &Evidence, second: &Evidence) -> Option<Ordering> {
     let has_frames = |it: &Evidence| it.provenance.has(|it| it.frames);
     if has_frames(first) || has_frames(second) {
@@ -248,7 +248,8 @@ impl Gradients {
     }
 }
 
-/// The share of each picture's cells with edges that agree with the other; `None` if neither has enough.
+/// The share of each picture's cells with edges that agree with the other; `None` if neither has
+/// enough.
 fn agreeing_shares(overlay: &Overlay, region: Rect, standard: &Standard) -> Option<[f32; 2]> {
     let views = overlay.views_within(region, Look::Side(standard.side))?;
     let views = views.both();

@@ -8,13 +8,15 @@ use super::symbol;
 use crate::copies::pixels::fingerprint::Fingerprint;
 use crate::copies::pixels::jpeg;
 use crate::copies::pixels::margins;
-use crate::copies::pixels::plane::{Plane, Rect, WHOLE};
+use crate::copies::pixels::plane::{Extremes, Plane, Rect, WHOLE};
 use crate::copies::upload::detail::Detail;
 use crate::copies::upload::examine::{Examined, THUMBNAIL_SIDE, examine, side, thumbnail_sized};
 use crate::copies::upload::print::Print;
 use crate::copies::upload::provenance::Provenance;
 use crate::error::{Error, Result};
 use crate::extract::picture;
+
+const NEARLY_BLACK: u8 = 6;
 
 /// What a collection keeps of a picture.
 pub struct Stored {
@@ -124,6 +126,12 @@ impl Evidence {
     pub fn has_lost_print(&self) -> bool {
         let was_shrunk = self.luma.width.max(self.luma.height) == THUMBNAIL_SIDE;
         self.has_print && was_shrunk && self.detail().is_none()
+    }
+
+    /// Whether its file may hold what its pixels do not show: further frames, or values too low for
+    /// eight bits, as in a mask or a depth map.
+    pub fn hides_something(&self) -> bool {
+        self.provenance.has(|it| it.frames) || Extremes::of(&self.luma.values).high <= NEARLY_BLACK
     }
 
     /// Whether it is a simple drawing, such as an arrow, which means something else when turned.

@@ -54,3 +54,44 @@ pub fn compare_files(a: &[u8], b: &[u8]) -> Result<Option<Match>> {
     }
     Ok(judge(&Evidence::of_file(a)?, &Evidence::of_file(b)?, Match::Edited).level())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use image::{ImageFormat, Rgba, RgbaImage};
+
+    use super::*;
+
+    #[test]
+    fn pictures_of_any_shape_are_judged_and_match_themselves() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let sides = [1, 2, 3, 9, 40, 700];
+        let mut previous: Option<Evidence> = None;
+        for (width, height) in itertools::iproduct!(sides, sides).filter(|(a, b)| a * b < 30_000) {
+            let ink = random.u8(1..=20);
+            let pixel = |_, _| {
+                if random.u8(..20) < ink {
+                    Rgba([random.u8(..), 60, 90, 255])
+                } else {
+                    Rgba([0; 4])
+                }
+            };
+            let mut file = Cursor::new(vec![]);
+            RgbaImage::from_fn(width, height, pixel).write_to(&mut file, ImageFormat::Png).unwrap();
+            let evidence = Evidence::of_upload(file.get_ref()).unwrap();
+            assert!(
+                !matches!(confirm(&evidence, &evidence), Verdict::Different),
+                "{width} × {height}"
+            );
+            if let Some(previous) = previous {
+                assert_eq!(
+                    judge(&evidence, &previous, Match::Edited).level(),
+                    None,
+                    "{width} × {height}"
+                );
+            }
+            previous = Some(evidence);
+        }
+    }
+}

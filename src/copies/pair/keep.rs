@@ -19,6 +19,7 @@ pub fn compare(first: &Provenance, second: &Provenance, relation: Relation) -> O
             .then(b.transparent.cmp(&a.transparent))
             .then(is_pristine_print(b).cmp(&is_pristine_print(a)))
             .then(by_margins)
+            .then(b.deep.cmp(&a.deep))
             .then_with(|| by_compression(first, second)),
         // The size of a file that was never examined is unknown, unless it was below a thumbnail's.
         _ => by_margins.then(ratio_order(relation.scale, SAME_SIZE).reverse()),
@@ -83,10 +84,10 @@ fn is_pristine_print(findings: &Findings) -> bool {
 /// whose worst compression was the finer wins.
 pub fn by_compression(first: &Provenance, second: &Provenance) -> Ordering {
     let (Some(a), Some(b)) = (&first.findings, &second.findings) else { return Ordering::Equal };
-    // Lossy WebP is made for the web, from a better file.
+    // A palette or lossy WebP is made for the web, from a better file.
     let is_for_web = |it: &Provenance| {
         let format = it.source.as_ref().and_then(|source| source.format.as_deref());
-        format == Some("webp") && !it.has(|it| it.lossless)
+        it.has(|it| it.palette) || format == Some("webp") && !it.has(|it| it.lossless)
     };
     let [a, b] = [&a.history, &b.history];
     let step_order =

@@ -1,7 +1,7 @@
 //! The worst local difference between two views, and how it stands out from the noise.
 //!
-//! A mean over the picture would hide a changed digit. Resizing and compression disturb every edge a
-//! little, in proportion to its contrast, while a change disturbs one place much.
+//! A mean over the picture would hide a changed digit. Resizing and compression disturb every edge
+//! a little, in proportion to its contrast, while a change disturbs one place much.
 
 use super::plane::{Extremes, Plane};
 
@@ -13,6 +13,13 @@ const EDGE_CONTRAST: u8 = 16;
 const STEPS_PER_LEVEL: f32 = 4.0;
 /// No noise explains a difference of this many times the cap.
 const BEYOND_NOISE: f32 = 2.5;
+/// Resizing and compression disturb nearly every uneven cell a little. Where no more than this
+/// share are, two files were made in the same way, and a difference of this many levels is a
+/// change.
+const LONE_SHARE: f32 = 0.04;
+const LONE_LEVELS: f32 = 3.0;
+const UNEVEN_CONTRAST: u8 = 4;
+const DISTURBANCE: f32 = 0.5;
 /// The noise is the difference that this share of the cells with an edge stay below.
 const NOISE_QUANTILE: f32 = 0.8;
 
@@ -42,17 +49,24 @@ impl Blemish {
         let [first, second] = views.map(|view| contrasts(&view.rounded()));
         let mut worst = 0f32;
         let mut at_edges = vec![];
+        let mut worst_levels = 0f32;
+        let mut uneven = 0;
+        let mut disturbed = 0;
         let contrasts = first.values.iter().zip(&second.values).map(|(&a, &b)| a.min(b));
         for (difference, contrast) in differences.values.iter().zip(contrasts) {
             let levels = f32::from(difference.high) / STEPS_PER_LEVEL;
             let share = levels / (f32::from(contrast) + tolerance.plain_contrast);
             worst = worst.max(share);
+            worst_levels = worst_levels.max(levels);
+            uneven += usize::from(contrast >= UNEVEN_CONTRAST);
+            disturbed += usize::from(levels >= DISTURBANCE);
             if contrast > EDGE_CONTRAST {
                 at_edges.push(share);
             }
         }
         let noise = quantile(&mut at_edges, NOISE_QUANTILE).unwrap_or(0.0);
-        let as_noise = tolerance.floor + tolerance.factor * noise;
+        let is_lone = worst_levels >= LONE_LEVELS && disturbed as f32 <= LONE_SHARE * uneven as f32;
+        let as_noise = if is_lone { 0.0 } else { tolerance.floor + tolerance.factor * noise };
         Self {
             noise,
             stands_out: worst > as_noise.min(BEYOND_NOISE * tolerance.cap),

@@ -30,7 +30,7 @@ const SMOOTHED_NOISE: u8 = 7;
 const MARK: u8 = 48;
 /// The pixels by which an alignment may be off, and by which content may seem to reach into a
 /// margin.
-const MISALIGNMENT: f32 = 0.5;
+const MISALIGNMENT: f32 = 0.35;
 const BLEED: f32 = 4.0;
 
 /// The columns, then the rows, of a part of a plane.
@@ -43,7 +43,8 @@ fn content(plane: &Plane, tolerance: u8) -> Rect {
     fractions(plane, &peel(plane, whole(plane), tolerance))
 }
 
-/// The box around everything that is not quite plain, once the noise of compression is smoothed away.
+/// The box around everything that is not quite plain, once the noise of compression is smoothed
+/// away.
 pub fn smoothed_content(plane: &Plane) -> Rect {
     content(&plane.sample(WHOLE, plane.size(), NOISE_BLUR).rounded(), SMOOTHED_NOISE)
 }

@@ -9,7 +9,8 @@ const LEAST_BLUR: f32 = 0.65;
 /// A view of a larger plane takes one pixel for this many, since smoothing leaves no more to see.
 const SPARSE_PITCH: f32 = 1.3;
 const DENSE_PIXELS: f32 = 100.0;
-/// Where one plane ends inside the other, smoothing mixes in this many pixels of the other's margin.
+/// Where one plane ends inside the other, smoothing mixes in this many pixels of the other's
+/// margin.
 const SEAM: f32 = 2.5;
 /// Edges within this many pixels of each other are one edge.
 const SAME_EDGE: f32 = 0.3;
@@ -64,11 +65,7 @@ impl Overlay<'_> {
         first.min(second)
     }
 
-    /// The part of the first plane that the second covers.
-    pub fn overlap(&self) -> Rect {
-        self.placement.map(|span| span.inverse().within(Span::WHOLE))
-    }
-
+    /// The part of the first plane that the second covers, short of any seams.
     fn overlap_without_seams(&self) -> Rect {
         [0, 1].map(|axis| {
             let pixel = self.coarser_resolution(axis).recip();

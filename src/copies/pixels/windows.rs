@@ -67,7 +67,8 @@ impl Gist {
         Self::weighted(std::array::from_fn(|i| unweighted(fingerprint, i % LOW, i / LOW)))
     }
 
-    /// With few frequencies, they must be evened out more than a fingerprint's to tell pictures apart.
+    /// With few frequencies, they must be evened out more than a fingerprint's to tell pictures
+    /// apart.
     fn weighted(mut spectrum: [f32; LOW_DIMS]) -> Self {
         static WEIGHTS: LazyLock<[f32; LOW_DIMS]> =
             LazyLock::new(|| std::array::from_fn(|i| weight(i % LOW, i / LOW).powi(2)));

@@ -5,6 +5,7 @@ use std::io::Cursor;
 
 use bytes::Bytes;
 use image_webp::WebPDecoder;
+use png::{BitDepth, ColorType};
 
 use super::detail::Detail;
 use super::frames;
@@ -68,6 +69,8 @@ pub fn examine(file: &[u8], header: &Header, picture: &Picture) -> Result<Examin
         Some(Detail::new(&picture::decode(file, detail_side)?))
     };
     let contents = margins::possible_contents(&luma);
+    let mut png = png::Decoder::new(Cursor::new(file));
+    let png = (header.format == "png").then(|| png.read_header_info().ok()).flatten();
     let findings = Findings {
         lettering: detail.as_ref().and_then(|Detail { luma, .. }| {
             Some(lettering::height(luma)? as f32 / luma.width.max(luma.height) as f32)
@@ -76,6 +79,9 @@ pub fn examine(file: &[u8], header: &Header, picture: &Picture) -> Result<Examin
         print: has_print,
         frames: frames::has_several(file, header.format),
         transparent: picture.alpha.is_some(),
+        palette: header.format == "gif"
+            || png.is_some_and(|it| it.color_type == ColorType::Indexed),
+        deep: png.is_some_and(|it| it.bit_depth == BitDepth::Sixteen),
         lossless,
         history: history(file, header, picture, &luma, detail.as_ref()),
     };

@@ -17,14 +17,20 @@ const DRAWN_GROUND_NOISE: u8 = 1;
 /// That is at least this share of its plain ground, before and after compression.
 const DRAWN_SHARE: f32 = 0.8;
 const COMPRESSED_DRAWN_SHARE: f32 = 0.7;
-/// Otherwise a patch of cells is print if this share of them is. The legs of an animal are thin too, but they
-/// join a body.
+/// Otherwise a patch of cells is print if this share of them is. The legs of an animal are thin
+/// too, but they join a body.
 const PATCH_SHARE: f32 = 0.5;
 /// A cell whose range exceeds the noise by this holds a mark or an edge.
 const MARK_CONTRAST: u8 = 10;
 /// A picture has print if this share of the cells that are not plain are printed, or this many.
 const PRINTED_SHARE: f32 = 0.1;
 const PRINTED_CELLS: f32 = 24.0;
+const BLANK_SHARE: f32 = 0.99;
+/// Smooth shading has no more than this share of pixels that lie farther than this from the mean of
+/// their neighbours. A mark on it lies that far.
+const ROUGH_SHARE: f32 = 0.02;
+const SMOOTH_BEND: u8 = 2;
+const MARK_BEND: u8 = 10;
 /// A picture that repeats this share of its pixels exactly was drawn by a program.
 const REPEATED_SHARE: f32 = 0.6;
 
@@ -34,7 +40,12 @@ pub struct Print(f32);
 
 impl Print {
     pub fn new(thumbnail: &Plane) -> Self {
-        Self::above_noise(&thumbnail.cells(CELL), GROUND_NOISE)
+        let cells = thumbnail.cells(CELL);
+        let plain = cells.values.iter().filter(|cell| cell.range() <= GROUND_NOISE).count();
+        // Whatever a blank page holds is too small to have been seen.
+        let is_blank = plain as f32 >= BLANK_SHARE * cells.values.len() as f32;
+        let at_least = if is_blank || has_marks_on_shading(thumbnail) { 1.0 } else { 0.0 };
+        Self(Self::above_noise(&cells, GROUND_NOISE).0.max(at_least))
     }
 
     /// For a thumbnail that has been through JPEG, which leaves echoes around every mark.
@@ -84,6 +95,24 @@ impl Print {
     pub fn is_possible(self) -> bool {
         self.0 >= 0.5
     }
+}
+
+/// Whether a picture is smooth shading, as a wallpaper is, with something sharp on it.
+fn has_marks_on_shading(thumbnail: &Plane) -> bool {
+    let values = &thumbnail.values;
+    let bend = |[a, b, c]: [u8; 3]| a.midpoint(c).abs_diff(b);
+    let mut rough = 0;
+    let mut sharpest = 0;
+    for y in 2..thumbnail.height {
+        let rows = itertools::izip!(thumbnail.row(y - 2), thumbnail.row(y - 1), thumbnail.row(y));
+        let bends = rows.map(|(&a, &b, &c)| bend([a, b, c]));
+        rough += bends.clone().map(|bend| u32::from(bend > SMOOTH_BEND)).sum::<u32>();
+        sharpest = bends.fold(sharpest, u8::max);
+        if rough as f32 > ROUGH_SHARE * values.len() as f32 {
+            return false;
+        }
+    }
+    sharpest >= MARK_BEND
 }
 
 /// True of screenshots and diagrams at full size, however crowded they are.

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::history::History;
+use crate::error::{Error, Result};
 use crate::extract::picture::Header;
+
+const MAX_TAGS: usize = 1000;
 
 /// The file that an item was made from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -77,6 +80,12 @@ pub struct Findings {
     /// Its margins end in different places at different tolerances.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unsteady: bool,
+    /// Its colours were reduced to a palette.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub palette: bool,
+    /// It has 16 bits a channel.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub deep: bool,
     /// Its format discards nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub lossless: bool,
@@ -101,6 +110,21 @@ impl Provenance {
             return String::new();
         }
         serde_json::to_string(self).expect("provenance is JSON")
+    }
+
+    /// Gives them all a new tag, unless they share one already. Returns whether it did.
+    pub fn mark_distinct(all: &mut [Self]) -> Result<bool> {
+        let is_shared = |tag: &String| all.iter().all(|other| other.distinct.contains(tag));
+        if all.first().is_none_or(|first| first.distinct.iter().any(is_shared)) {
+            return Ok(false);
+        }
+        if all.iter().any(|one| one.distinct.len() >= MAX_TAGS) {
+            let message = format!("an item may be in {MAX_TAGS} sets of distinct items");
+            return Err(Error::too_large(message).at("ids"));
+        }
+        let tag = uuid::Uuid::new_v4().simple().to_string();
+        all.iter_mut().for_each(|one| one.distinct.push(tag.clone()));
+        Ok(true)
     }
 
     pub fn is_distinct_from(&self, other: &Self) -> bool {

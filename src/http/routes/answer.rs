@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::query::Presentation;
 use crate::collection::{self, Found};
-use crate::copies::{Provenance, Source};
+use crate::copies::{Match, Provenance, Source};
 use crate::extract::picture::Orientation;
 use crate::http::caller::Caller;
 use crate::http::descriptor::JsonObject;
@@ -43,6 +43,9 @@ pub struct Hit {
     /// With `orientations`: what was done to the query picture to match.
     #[serde(skip_serializing_if = "Option::is_none")]
     orientation: Option<Orientation>,
+    /// With `match`: the strictest level that holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    r#match: Option<Match>,
     /// Under `keypoints`: the part that it shares with the query.
     #[serde(skip_serializing_if = "Option::is_none")]
     region: Option<Region>,
@@ -92,6 +95,7 @@ impl Viewer {
                 .has_thumbnail
                 .then(|| self.caller.thumbnail_url(&self.collection, &hit.id)),
             orientation: None,
+            r#match: hit.level,
             region: hit.region.as_deref().copied(),
         }
     }

@@ -7,7 +7,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::item::DescriptorSet;
 use super::query::{Query, QueryOptions, invalid, join};
-use crate::collection::{Clue, DEFAULT, Question, Schema, Subject, Term};
+use crate::collection::{Clue, DEFAULT, Question, Schema, Specimen, Subject, Term};
+use crate::copies::Match;
 use crate::error::{Error, Result};
 use crate::extract::Aspect;
 use crate::http::caller::Caller;
@@ -35,9 +36,12 @@ pub struct CompareOptions {
 #[derive(Serialize, ToSchema)]
 pub struct Distance {
     distance: f64,
+    /// The strictest level that holds, if any does.
+    #[schema(required)]
+    r#match: Option<Match>,
 }
 
-/// Measure the distance between two things
+/// Measure the distance between two things, and say how they match
 #[utoipa::path(post, path = "/v1/collections/{collection}/compare", tag = "search", params(CollectionPath, CompareOptions),
     request_body = Comparison, responses((status = OK, description = "The distance", body = Distance)))]
 pub async fn compare(
@@ -54,7 +58,9 @@ pub async fn compare(
     join("using", &mut using, options.using)?;
     let timeout = a.timeout()?.into_iter().chain(b.timeout()?).min();
     let measure = async {
-        let generation = app.catalog.get(&path.collection).await?.generation();
+        let collection = app.catalog.get(&path.collection).await?;
+        let generation = collection.generation();
+        let previews = collection.previews();
         let schema = generation.schema.clone();
         let question = |query: Query, side| {
             let checked = query.check(&schema, &caller);
@@ -67,11 +73,17 @@ pub async fn compare(
         let visible = caller.scope(&schema).items;
         pool.run(move || {
             let _room = room;
+            let are_whole = sides.iter().all(|side| side.is_whole_thing(&schema));
             let [a, b] = sides;
+            let of_a = Specimen::of_question(&a);
+            let of_b = Specimen::of_question(&b);
             let mut a = a.prepare(&schema).map_err(|error| error.below("a"))?;
             let mut b = b.prepare(&schema).map_err(|error| error.below("b"))?;
             share_aspect(&mut a, &mut b)?;
-            Ok(Json(Distance { distance: generation.compare(&a, &b, visible.as_ref())? }))
+            let distance = generation.compare(&a, &b, visible.as_ref())?;
+            let level =
+                || generation.match_between([(&a, of_a?), (&b, of_b?)], distance, &previews);
+            Ok(Json(Distance { distance, r#match: if are_whole { level()? } else { None } }))
         })
         .await
     };

@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::collection::{self, DEFAULT, Row, Schema};
-use crate::copies::{Provenance, Source};
+use crate::copies::{Findings, Provenance, Source};
 use crate::error::{Error, Result};
 use crate::http::descriptor::{
     Base64, DescriptorFields, Id, JsonObject, exactly_one, with_descriptor,
@@ -89,6 +89,8 @@ with_descriptor! {
         thumbnail: Option<Base64>,
         detail: Option<Base64>,
         fingerprint: Option<DescriptorFields>,
+        #[schema(value_type = Option<Object>)]
+        findings: Option<Findings>,
         source: Option<Source>,
         distinct: Option<Vec<String>>,
         /// Ignored, so that an item can be sent back as it was shown.
@@ -135,7 +137,7 @@ impl NewItem {
             descriptors,
             preview: self.thumbnail.map(|jpeg| Preview { thumbnail: jpeg.0, detail }),
             fingerprint: fingerprint.map_err(|error| error.below("fingerprint"))?,
-            provenance: Provenance { source: self.source, distinct },
+            provenance: Provenance { source: self.source, distinct, findings: self.findings },
         })
     }
 }
@@ -157,12 +159,14 @@ pub struct Exported {
     detail: Option<Base64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     fingerprint: Option<Descriptor>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    findings: Option<Findings>,
 }
 
 impl Exported {
     pub fn new(record: Record, schema: &Schema) -> Result<Self> {
         let item = schema.unpack(record)?;
-        let Provenance { source, distinct } = item.provenance;
+        let Provenance { source, distinct, findings } = item.provenance;
         let (thumbnail, detail) = item.preview.map(|own| (own.thumbnail, own.detail)).unzip();
         Ok(Self {
             id: item.id,
@@ -170,6 +174,7 @@ impl Exported {
             metadata: JsonObject::stored(&item.metadata.into_text()),
             // Without a source it was made from the thumbnail, and will be again.
             fingerprint: item.fingerprint.filter(|_| source.is_some()),
+            findings,
             source,
             distinct,
             thumbnail: thumbnail.map(Base64),

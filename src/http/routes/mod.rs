@@ -54,6 +54,7 @@ pub fn all(outline: OpenApi) -> OpenApiRouter<Arc<App>> {
         .routes(routes!(analysis::analyze_collection))
         .routes(routes!(analysis::get_spreads))
         .routes(routes!(duplicates::find_duplicates))
+        .routes(routes!(duplicates::mark_distinct))
         .routes(routes!(
             transfer::write_snapshot,
             transfer::download_snapshot,

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::collection::{self, Clue, Options, Question, Schema, Strategy};
+use crate::collection::{self, Clue, Matching, Options, Question, Schema, Specimen, Strategy};
+use crate::copies::Match;
 use crate::error::{Error, Result};
 use crate::extract::picture::Orientation;
 use crate::extract::{Aspect, Framing, Model, Orientations};
@@ -52,6 +53,8 @@ with_descriptor! {
         /// Past this many milliseconds the search stops, and the answer is 504.
         #[schema(minimum = 1)]
         timeout_ms: Option<u64>,
+        /// Only hits that are confirmed at this level or a stricter one, so there may be none.
+        r#match: Option<Match>,
         strategy: Option<Strategy>,
         /// Left, top, right and bottom, as fractions of the query picture.
         #[schema(value_type = Option<Vec<f64>>, min_items = 4, max_items = 4)]
@@ -105,6 +108,7 @@ pub struct QueryOptions {
     metadata: Option<String>,
     #[serde(default, deserialize_with = "whole_number")]
     timeout_ms: Option<u64>,
+    r#match: Option<Match>,
     strategy: Option<Strategy>,
     /// Four fractions with commas between them.
     crop: Option<String>,
@@ -118,11 +122,13 @@ pub struct Checked {
     pub options: Options,
     presentation: Presentation,
     is_blend: bool,
+    level: Option<Match>,
 }
 
 /// A query whose files and words have been described.
 pub struct Prepared {
     pub query: collection::Query,
+    pub matching: Option<Matching>,
     pub presentation: Presentation,
 }
 
@@ -154,6 +160,7 @@ impl Query {
         join("group_by", &mut query.group_by, options.group_by)?;
         join("metadata", &mut query.metadata, options.metadata.map(read_fields).transpose()?)?;
         join("timeout_ms", &mut query.timeout_ms, options.timeout_ms)?;
+        join("match", &mut query.r#match, options.r#match)?;
         join("strategy", &mut query.strategy, options.strategy)?;
         join("crop", &mut query.crop, options.crop.map(read_crop).transpose()?)?;
         join("orientations", &mut query.orientations, options.orientations)?;
@@ -171,6 +178,10 @@ impl Query {
     pub fn check(mut self, schema: &Schema, caller: &Caller) -> Result<Checked> {
         let is_blend = self.blend.is_some();
         let questions = self.questions()?;
+        if self.r#match.is_some() && (is_blend || !questions[0].is_whole_thing(schema)) {
+            let message = "`match` applies to a whole file, an item or a descriptor, and not to words, a palette, a crop or a blend";
+            return Err(invalid("match", message));
+        }
         let group_by = self.group_by.as_deref().map(Path::parse).transpose();
         let mut options = Options {
             k: self.k,
@@ -198,7 +209,7 @@ impl Query {
         };
         let orientations = self.orientations.map(|_| questions[0].framing.each_orientation());
         let presentation = Presentation { fields, orientations, extract_ms: 0.0 };
-        Ok(Checked { questions, options, presentation, is_blend })
+        Ok(Checked { questions, options, presentation, is_blend, level: self.r#match })
     }
 
     fn questions(&mut self) -> Result<Vec<Question>> {
@@ -262,7 +273,11 @@ impl Checked {
 
     pub fn prepare(self, schema: &Schema) -> Result<Prepared> {
         let started = self.needs_extractor(schema).then(Instant::now);
-        let Self { questions, options, mut presentation, is_blend } = self;
+        let Self { questions, options, mut presentation, is_blend, level } = self;
+        let matching = |level| {
+            Ok::<_, Error>(Matching { level, specimen: Specimen::of_question(&questions[0])? })
+        };
+        let matching = level.map(matching).transpose()?;
         let mut terms = Vec::with_capacity(questions.len());
         for (number, question) in questions.into_iter().enumerate() {
             let term = question.prepare(schema);
@@ -270,7 +285,7 @@ impl Checked {
         }
         presentation.extract_ms =
             started.map_or(0.0, |started| started.elapsed().as_secs_f64() * 1e3);
-        Ok(Prepared { query: collection::Query { terms, options }, presentation })
+        Ok(Prepared { query: collection::Query { terms, options }, matching, presentation })
     }
 }
 
@@ -312,7 +327,7 @@ fn read_palette(colors: Vec<PaletteColor>) -> Result<Vec<([u8; 3], f32)>> {
     colors.into_iter().enumerate().map(read).collect()
 }
 
-fn read_filter(text: String) -> Result<JsonObject> {
+pub fn read_filter(text: String) -> Result<JsonObject> {
     serde_json::from_str(&text)
         .map_err(|error| invalid("filter", format!("the filter is not JSON: {error}")))
 }

@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 use super::answer::{Answer, Outcome, Viewer};
 use super::query::{Checked, Prepared, Query, QueryOptions};
 use crate::cancel::Cancel;
-use crate::collection::{Collection, Generation};
+use crate::collection::{Collection, Generation, Previews};
 use crate::error::{Error, Result};
 use crate::http::budget::AnswerRoom;
 use crate::http::caller::Caller;
@@ -158,6 +158,10 @@ async fn run_all(
     prepared: Vec<Prepared>,
     locate: fn(Error, usize) -> Error,
 ) -> Result<(Vec<Outcome>, AnswerRoom)> {
+    if prepared.iter().any(|own| own.matching.is_some()) {
+        collection.fingerprinted().await?;
+    }
+    let previews = collection.previews();
     let queries: Vec<_> = prepared.iter().map(|own| &own.query).collect();
     let generation = collection.generation_for(&queries).await?;
     let prepared = Arc::new(prepared);
@@ -166,9 +170,11 @@ async fn run_all(
     let take_turn = |first: usize| {
         let generation = generation.clone();
         let prepared = prepared.clone();
+        let previews = previews.clone();
         pool.run_fairly(move |cancel| {
             let run = |number| {
-                run(&generation, &prepared[number], cancel).map_err(|error| locate(error, number))
+                run(&generation, &prepared[number], &previews, cancel)
+                    .map_err(|error| locate(error, number))
             };
             (first..count.min(first + TURN)).map(run).collect::<Result<Vec<_>>>()
         })
@@ -196,11 +202,15 @@ async fn run_all(
 
 fn run(
     generation: &Generation,
-    Prepared { query, presentation }: &Prepared,
+    Prepared { query, matching, presentation }: &Prepared,
+    previews: &Previews,
     cancel: &Cancel,
 ) -> Result<Outcome> {
     let started = Instant::now();
-    let found = generation.search(query, cancel)?;
+    let found = match matching {
+        Some(matching) => generation.search_matches(query, matching, previews, cancel)?,
+        None => generation.search(query, cancel)?,
+    };
     let search_ms = started.elapsed().as_secs_f64() * 1e3;
     metrics::counter!("lookalike_distance_computations_total")
         .increment(found.work.distances as u64);

@@ -12,8 +12,10 @@ use utoipa::{IntoParams, ToSchema};
 use super::answer::{Hit, Viewer};
 use super::item::NewItem;
 use crate::collection::{
-    self, Catalog, Collection, PutOutcome, Replace, Schema, Settings, check_radius, no_collection,
+    self, Catalog, Collection, PutOutcome, Replace, Schema, Settings, Unless, check_radius,
+    no_collection,
 };
+use crate::copies::Match;
 use crate::error::{Error, Kind, Result};
 use crate::http::State;
 use crate::http::body::{self, Sent};
@@ -88,6 +90,8 @@ pub struct PutOptions {
     /// Refuse with 409 when another item lies within this distance. Of several copies sent at once,
     /// one is stored.
     unless_within: Option<f64>,
+    /// The same when another item matches at this level, which may be any but `similar`.
+    unless_duplicate: Option<Match>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -102,7 +106,7 @@ pub struct Stored {
 pub struct Refusal {
     #[serde(flatten)]
     error: ErrorBody,
-    /// The nearest item within `unless_within`.
+    /// The nearest item that stood in the way.
     r#match: Option<Hit>,
 }
 
@@ -115,7 +119,7 @@ pub struct Refusal {
     responses(
         (status = CREATED, description = "Inserted", body = Stored),
         (status = OK, description = "Replaced", body = Stored),
-        (status = CONFLICT, description = "Another item lies within `unless_within`", body = Refusal),
+        (status = CONFLICT, description = "Another item lies within `unless_within`, or matches at `unless_duplicate`", body = Refusal),
     ))]
 pub async fn put_item(
     app: State,
@@ -142,18 +146,26 @@ pub async fn put_item(
         record.item.has_thumbnail.then(|| caller.thumbnail_url(&path.collection, &path.id));
     let stored = Json(Stored { id: path.id, thumbnail });
     let collection = target.collection(&app.catalog).await?;
-    let outcome = match options.unless_within {
-        None => collection.put(vec![record], Replace::Everything).await?.remove(0)?,
-        Some(radius) => collection.put_unless_within(record, radius).await?,
+    let unless = Unless { radius: options.unless_within, level: options.unless_duplicate };
+    let outcome = match unless {
+        Unless { radius: None, level: None } => {
+            collection.put(vec![record], Replace::Everything).await?.remove(0)?
+        }
+        unless => collection.put_unless(record, unless).await?,
     };
     Ok(match outcome {
         PutOutcome::Inserted => (StatusCode::CREATED, stored).into_response(),
         PutOutcome::Replaced => stored.into_response(),
         PutOutcome::Refused(twin) => {
-            let message = format!(
-                "the item {:?} lies at {}, within `unless_within`",
-                &*twin.id, twin.distance
-            );
+            let id = &*twin.id;
+            let message = match twin.level {
+                Some(_) => {
+                    format!("the item {id:?} matches this one, as `unless_duplicate` forbids")
+                }
+                None => {
+                    format!("the item {id:?} lies at {}, within `unless_within`", twin.distance)
+                }
+            };
             let error = Error::new(Kind::Conflict, "duplicate", message).into();
             let hit = Viewer { caller, collection: path.collection }.hit(&twin, &Fields::all());
             (StatusCode::CONFLICT, Json(Refusal { error, r#match: Some(hit) })).into_response()
@@ -173,6 +185,10 @@ fn read_item(
     };
     let options: PutOptions = params::parse(query, &texts)?;
     check_radius("unless_within", options.unless_within)?;
+    if options.unless_duplicate == Some(Match::Similar) {
+        let message = "to refuse what is merely similar, give a radius as `unless_within`";
+        return Err(Error::invalid("invalid_parameter", message).at("unless_duplicate"));
+    }
     if item.id.take().is_some_and(|own| own.0 != id) {
         let message = "the id in the body differs from the one in the path";
         return Err(Error::invalid("invalid_id", message).at("id"));

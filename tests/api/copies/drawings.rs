@@ -24,18 +24,23 @@ pub fn gif(frames: [RgbImage; 2]) -> Vec<u8> {
 
 pub fn scaled(picture: &RgbImage, percent: u32) -> RgbImage {
     let size = |length: u32| (length * percent + 50) / 100;
-    DynamicImage::from(picture.clone()).resize_exact(size(picture.width()), size(picture.height()), FilterType::CatmullRom).into()
+    DynamicImage::from(picture.clone())
+        .resize_exact(size(picture.width()), size(picture.height()), FilterType::CatmullRom)
+        .into()
 }
 
 pub fn with_margin(picture: &RgbImage, margin: u32, color: Rgb<u8>) -> RgbImage {
-    let mut wider = RgbImage::from_pixel(picture.width() + 2 * margin, picture.height() + 2 * margin, color);
+    let mut wider =
+        RgbImage::from_pixel(picture.width() + 2 * margin, picture.height() + 2 * margin, color);
     imageops::replace(&mut wider, picture, margin.into(), margin.into());
     wider
 }
 
 pub fn recolored(picture: &RgbImage, change: impl Fn([f32; 3]) -> [f32; 3]) -> RgbImage {
     let mut changed = picture.clone();
-    changed.pixels_mut().for_each(|pixel| pixel.0 = change(pixel.0.map(f32::from)).map(|value| value as u8));
+    changed
+        .pixels_mut()
+        .for_each(|pixel| pixel.0 = change(pixel.0.map(f32::from)).map(|value| value as u8));
     changed
 }
 
@@ -69,7 +74,12 @@ pub fn photograph(seed: u64) -> RgbImage {
         }
     }
     let tint = [0.9, 0.75, 0.5].into_iter().cycle();
-    RgbImage::from_raw(384, 256, sums.iter().zip(tint).map(|(sum, tint)| (sum * tint) as u8).collect()).unwrap()
+    RgbImage::from_raw(
+        384,
+        256,
+        sums.iter().zip(tint).map(|(sum, tint)| (sum * tint) as u8).collect(),
+    )
+    .unwrap()
 }
 
 pub fn page(seed: u64) -> RgbImage {
@@ -96,7 +106,12 @@ pub fn bill(total: u32) -> RgbImage {
 
 pub fn slide(seed: u64) -> RgbImage {
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut slide = RgbImage::from_fn(640, 360, |_, y| if y < 70 { Rgb([20, 40, 110]) } else { Rgb([235, 235, 245]) });
+    let mut slide =
+        RgbImage::from_fn(
+            640,
+            360,
+            |_, y| if y < 70 { Rgb([20, 40, 110]) } else { Rgb([235, 235, 245]) },
+        );
     write(&mut slide, [30, 24], &words(&mut random, 14), 3, WHITE);
     for top in [120, 160, 200] {
         write(&mut slide, [50, top], &words(&mut random, 25), 2, BLACK);
@@ -105,7 +120,8 @@ pub fn slide(seed: u64) -> RgbImage {
 }
 
 pub fn wallpaper(word: &str) -> RgbImage {
-    let mut wallpaper = RgbImage::from_fn(1280, 720, |x, y| Rgb([(x / 12) as u8, 40, (y / 6) as u8]));
+    let mut wallpaper =
+        RgbImage::from_fn(1280, 720, |x, y| Rgb([(x / 12) as u8, 40, (y / 6) as u8]));
     write(&mut wallpaper, [1000, 620], word, 2, WHITE);
     wallpaper
 }
@@ -120,7 +136,8 @@ pub fn captioned(picture: &RgbImage, caption: &str) -> RgbImage {
 pub fn arrow(side: u32) -> RgbaImage {
     let arrow = RgbaImage::from_fn(256, 256, |x, y| {
         let off_axis = y.abs_diff(128);
-        let is_inside = (30..140).contains(&x) && off_axis < 20 || (140..226).contains(&x) && off_axis < 226 - x;
+        let is_inside = (30..140).contains(&x) && off_axis < 20
+            || (140..226).contains(&x) && off_axis < 226 - x;
         Rgba([0, 0, 0, if is_inside { 255 } else { 0 }])
     });
     DynamicImage::from(arrow).resize_exact(side, side, FilterType::Triangle).into()

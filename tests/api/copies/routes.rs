@@ -46,20 +46,26 @@ async fn a_level_includes_the_stricter_ones() {
         ("edited", json!({"same": "identical", "small": "copy", "meme": "edited"})),
     ];
     for (level, expected) in by_level {
-        let hits = server.post("c/search", json!({"id": "original", "match": level})).await.expect(200);
+        let hits =
+            server.post("c/search", json!({"id": "original", "match": level})).await.expect(200);
         assert_eq!(levels(&hits), expected);
         let answer = duplicates(&server, json!({"match": level})).await;
         let pairs = answer["groups"][0]["pairs"].as_array().unwrap().iter();
-        let found: Value = pairs.map(|pair| (pair["b"].as_str().unwrap(), pair["match"].clone())).collect();
+        let found: Value =
+            pairs.map(|pair| (pair["b"].as_str().unwrap(), pair["match"].clone())).collect();
         assert_eq!(found, expected);
         assert_eq!(answer["match"], level);
     }
     let near = duplicates(&server, json!({"radius": 0})).await;
     assert_eq!(near["match"], "similar");
-    assert_eq!(near["groups"][0]["pairs"], json!([{"a": "original", "b": "same", "distance": 0.0, "match": "identical"}]));
+    assert_eq!(
+        near["groups"][0]["pairs"],
+        json!([{"a": "original", "b": "same", "distance": 0.0, "match": "identical"}])
+    );
     let all = json!({"id": "original", "match": "similar", "radius": 10});
     assert_eq!(levels(&server.post("c/search", all).await.expect(200))["other"], "similar");
-    let first = json!({"id": "original", "match": "edited", "k": 1, "filter": {"$id": {"$ne": "same"}}});
+    let first =
+        json!({"id": "original", "match": "edited", "k": 1, "filter": {"$id": {"$ne": "same"}}});
     assert_eq!(ids(&server.post("c/search", first).await.expect(200)).len(), 1);
 }
 
@@ -67,7 +73,10 @@ async fn a_level_includes_the_stricter_ones() {
 async fn a_smaller_page_finds_its_original_alone() {
     let server = server_with((0..20).map(|seed| (seed.to_string(), png(page(seed))))).await;
     let search = async |seed| {
-        server.post_file("c/search?match=copy", jpeg(&scaled(&page(seed), 60), 80)).await.expect(200)
+        server
+            .post_file("c/search?match=copy", jpeg(&scaled(&page(seed), 60), 80))
+            .await
+            .expect(200)
     };
     for seed in [0, 7, 19] {
         assert_eq!(levels(&search(seed).await), json!({seed.to_string(): "copy"}));
@@ -85,15 +94,22 @@ async fn match_needs_one_whole_thing_to_look_for() {
     ] {
         server.post("c/search", query).await.refused(400, "match");
     }
-    server.post_file("c/search?match=copy&crop=0,0,0.5,1", png(page(1))).await.refused(400, "match");
-    server.put_file("c/items/b?unless_duplicate=similar", png(page(1))).await.refused(400, "unless_within");
+    server
+        .post_file("c/search?match=copy&crop=0,0,0.5,1", png(page(1)))
+        .await
+        .refused(400, "match");
+    server
+        .put_file("c/items/b?unless_duplicate=similar", png(page(1)))
+        .await
+        .refused(400, "unless_within");
 }
 
 #[tokio::test]
 async fn against_holds_the_keep() {
     let server = family().await;
     let only = |id| json!({"$id": id});
-    let answer = duplicates(&server, json!({"filter": only("original"), "against": only("small")})).await;
+    let answer =
+        duplicates(&server, json!({"filter": only("original"), "against": only("small")})).await;
     assert_eq!(groups(&answer), json!([["original", "small"]]));
     assert_eq!(answer["groups"][0]["keep"], "small");
     for radius in [None, Some(0.01)] {
@@ -108,8 +124,12 @@ async fn of_several_copies_sent_at_once_one_is_stored() {
     server.put_file("c/items/next?unless_duplicate=copy", png(bill(185))).await.expect(201);
     server.put_file("c/items/next?unless_duplicate=copy", png(bill(185))).await.expect(200);
     let small = jpeg(&scaled(&bill(135), 70), 85);
-    let refusal = server.put_file("c/items/small?unless_duplicate=copy", small.clone()).await.expect(409);
-    assert_eq!([&refusal["code"], &refusal["match"]["id"], &refusal["match"]["match"]], ["duplicate", "bill", "copy"]);
+    let refusal =
+        server.put_file("c/items/small?unless_duplicate=copy", small.clone()).await.expect(409);
+    assert_eq!(
+        [&refusal["code"], &refusal["match"]["id"], &refusal["match"]["match"]],
+        ["duplicate", "bill", "copy"]
+    );
     server.put_file("c/items/small?unless_duplicate=identical", small).await.expect(201);
 
     let photo = photograph(1);
@@ -132,7 +152,10 @@ async fn distinct_lasts_until_a_file_is_replaced_and_travels() {
         server.post("c/distinct", json!({"ids": ["same", "small"]})).await.expect(200);
     }
     server.put_file("c/items/same", jpeg(&photograph(1), 90)).await.expect(200);
-    assert_eq!(server.get("c/items/same").await.expect(200)["distinct"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        server.get("c/items/same").await.expect(200)["distinct"].as_array().unwrap().len(),
+        1
+    );
     server.restart();
     let imported = server_of(&export(&server).await).await;
     let restored = Server::start();
@@ -142,7 +165,10 @@ async fn distinct_lasts_until_a_file_is_replaced_and_travels() {
         assert_eq!(level(server, "same", "small").await, Value::Null);
     }
     server.put_file("c/items/same", jpeg(&photograph(1), 70)).await.expect(200);
-    assert_eq!(groups(&duplicates(&server, json!({})).await), json!([["original", "same", "small"]]));
+    assert_eq!(
+        groups(&duplicates(&server, json!({})).await),
+        json!([["original", "same", "small"]])
+    );
 }
 
 #[tokio::test]
@@ -153,7 +179,10 @@ async fn thumbnails_alone_decide_photographs_and_leave_print_undecided() {
     server.put_file("c/items/scan", jpeg(&bill(185), 80)).await.expect(201);
     let items = export(&server).await;
     let whole = json!({"match": "copy"});
-    assert_eq!(duplicates(&server_of(&items).await, whole.clone()).await, duplicates(&server, whole).await);
+    assert_eq!(
+        duplicates(&server_of(&items).await, whole.clone()).await,
+        duplicates(&server, whole).await
+    );
 
     let as_first_released = |item: &Value| json!({"id": item["id"], "signature": item["signature"], "thumbnail": item["thumbnail"]});
     let old = server_of(&items.iter().map(as_first_released).collect::<Vec<_>>()).await;
@@ -177,8 +206,12 @@ async fn raw_descriptors_are_identical_when_equal() {
     let server = Server::start();
     let items = [("a", 1), ("b", 1), ("c", 2)].map(|(id, x)| json!({"id": id, "vector": [x, 0]}));
     server.fill("c", json!({"space": {"kind": "cosine", "dims": 2}}), &items).await;
-    assert_eq!(groups(&duplicates(&server, json!({"match": "identical"})).await), json!([["a", "b"]]));
-    let hits = server.post("c/search", json!({"vector": [2, 0], "match": "copy"})).await.expect(200);
+    assert_eq!(
+        groups(&duplicates(&server, json!({"match": "identical"})).await),
+        json!([["a", "b"]])
+    );
+    let hits =
+        server.post("c/search", json!({"vector": [2, 0], "match": "copy"})).await.expect(200);
     assert_eq!(levels(&hits), json!({"c": "identical"}));
     assert_eq!(level(&server, "a", "b").await, "identical");
     assert_eq!(level(&server, "a", "c").await, Value::Null);

@@ -1,17 +1,14 @@
-//! A collection's groups of copies, each around the file to keep.
+//! Splits candidates into groups, each around the file to keep.
 //!
 //! Every member of a group is confirmed against its `keep`, so nothing is chained. Candidates only
 //! say whom to try: the neighbours of the `keep`, then those of each member that is confirmed.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
-use super::candidates::{Link, Pairing, Picture};
-use super::library::{Key, Library, Shelf};
+use super::library::{Key, Shelf};
 use crate::copies::pair::confirm::Relation;
 use crate::copies::pair::judge::{Judgement, judge};
 use crate::copies::pair::keep;
@@ -45,125 +42,28 @@ pub struct Grouping {
     pub undecided: usize,
 }
 
-/// What must be compared: one picture stands for all that have its fingerprint.
-pub struct Plan {
-    entries: Vec<Entry>,
-    level: Match,
-    /// The entries, with the likeliest `keep` first.
-    order: Vec<usize>,
-    pictures: Vec<Picture>,
-    /// The entry of each picture.
-    picture_entries: Vec<usize>,
-    /// From each other entry to the one that stands for it.
-    links: Vec<Link>,
-}
-
-impl Plan {
-    pub fn new(entries: Vec<Entry>, level: Match, library: &dyn Library) -> Self {
-        let promise = |&entry: &usize| Reverse(keep::promise(&entries[entry].provenance));
-        let order: Vec<_> = (0..entries.len()).sorted_by_cached_key(promise).collect();
-        let mut plan = Self {
-            entries,
-            level,
-            order,
-            pictures: vec![],
-            picture_entries: vec![],
-            links: vec![],
-        };
-        let mut firsts = HashMap::new();
-        for &number in &plan.order {
-            let Entry { key, provenance, identity, .. } = &plan.entries[number];
-            let fingerprint = library.fingerprint(*key).filter(|_| level > Match::Identical);
-            let of_fingerprint =
-                fingerprint.as_ref().map(|it| blake3::hash(bytemuck::cast_slice(&it.0)));
-            // Print may differ too little to show in a fingerprint.
-            let has_print = provenance.has(|it| it.print);
-            let likeness = if has_print { *identity } else { of_fingerprint.or(*identity) };
-            let Some(likeness) = likeness.or(of_fingerprint) else { continue };
-            let first = *firsts.entry(likeness).or_insert(number);
-            if first != number {
-                plan.links.push([first, number]);
-            } else if let Some(fingerprint) = fingerprint {
-                let is_unsteady = provenance.findings.as_ref().is_none_or(|it| it.unsteady);
-                plan.pictures.push(Picture { key: *key, fingerprint, has_print, is_unsteady });
-                plan.picture_entries.push(number);
-            }
-        }
-        plan
-    }
-
-    /// The only items that the library may find for [`Self::run`].
-    pub fn pictures(&self) -> impl Iterator<Item = Key> {
-        self.pictures.iter().map(|picture| picture.key)
-    }
-
-    /// `report` is told how many steps of how many are done.
-    pub fn run(
-        &self,
-        library: &dyn Library,
-        report: &(dyn Fn(usize, usize) -> Result<()> + Sync),
-    ) -> Result<Grouping> {
-        let done = AtomicUsize::new(0);
-        let total = self.pictures.len() + self.entries.len();
-        let advance = |steps: usize| report(done.fetch_add(steps, Relaxed), total);
-        let shelf = Shelf::new(library);
-        let links = Pairing::new(&shelf, &self.pictures).links(self.level, &advance)?;
-        let links = links.into_iter().map(|link| link.map(|picture| self.picture_entries[picture]));
-        let mut neighbours = vec![vec![]; self.entries.len()];
-        for [a, b] in links.chain(self.links.iter().copied()) {
-            neighbours[a].push(b);
-            neighbours[b].push(a);
-        }
-        let group = |component: Vec<usize>| {
-            let free = component.iter().copied().collect();
-            Grouper { plan: self, shelf: &shelf, neighbours: &neighbours, free }
-                .run(&component, &advance)
-        };
-        let parts: Vec<Grouping> =
-            self.components(&neighbours).into_par_iter().map(group).collect::<Result<_>>()?;
-        let undecided = parts.iter().map(|part| part.undecided).sum();
-        Ok(Grouping { groups: parts.into_iter().flat_map(|part| part.groups).collect(), undecided })
-    }
-
-    /// The sets of two or more entries that candidates connect, each with the likeliest `keep` first.
-    fn components(&self, neighbours: &[Vec<usize>]) -> Vec<Vec<usize>> {
-        let mut component_of = vec![None; self.entries.len()];
-        let mut components: Vec<Vec<usize>> = vec![];
-        for &first in self.order.iter().filter(|&&entry| !neighbours[entry].is_empty()) {
-            let component = component_of[first].unwrap_or(components.len());
-            if component == components.len() {
-                components.push(vec![]);
-                let mut reached = vec![first];
-                while let Some(entry) = reached.pop() {
-                    if component_of[entry].replace(component).is_none() {
-                        reached.extend(&neighbours[entry]);
-                    }
-                }
-            }
-            components[component].push(first);
-        }
-        components
-    }
-}
-
 /// Splits one component into groups.
-struct Grouper<'a> {
-    plan: &'a Plan,
-    shelf: &'a Shelf<'a>,
-    neighbours: &'a [Vec<usize>],
+pub struct Grouper<'a> {
+    pub entries: &'a [Entry],
+    pub level: Match,
+    pub shelf: &'a Shelf<'a>,
+    pub neighbours: &'a [Vec<usize>],
     /// The entries that are in no group yet, and have not been tried as a `keep`.
-    free: HashSet<usize>,
+    pub free: HashSet<usize>,
 }
 
 /// One entry, and those that were confirmed against it.
 struct Star {
     centre: usize,
     rays: Vec<(usize, Judgement)>,
+    /// The centre and all that match it, those declared distinct from it included.
+    matched: HashSet<usize>,
     undecided: usize,
 }
 
 impl Grouper<'_> {
-    fn run(
+    /// `component` has the likeliest `keep` first.
+    pub fn run(
         mut self,
         component: &[usize],
         advance: &dyn Fn(usize) -> Result<()>,
@@ -188,7 +88,7 @@ impl Grouper<'_> {
     }
 
     fn entry(&self, number: usize) -> &Entry {
-        &self.plan.entries[number]
+        &self.entries[number]
     }
 
     /// The star around the best file of those that match `seed`.
@@ -206,9 +106,11 @@ impl Grouper<'_> {
         Ok(star)
     }
 
-    /// Judges `known` and the centre's neighbours, then the neighbours of those that match, and so on.
+    /// Judges `known` and the centre's neighbours, then the neighbours of those that match, and so
+    /// on.
     fn gather(&self, centre: usize, known: Vec<usize>) -> Result<Star> {
-        let mut star = Star { centre, rays: vec![], undecided: 0 };
+        let mut star =
+            Star { centre, rays: vec![], matched: HashSet::from([centre]), undecided: 0 };
         let mut tried = HashSet::from([centre]);
         let mut by_identity =
             HashMap::from_iter(self.entry(centre).identity.map(|it| (it, Judgement::Identical)));
@@ -231,6 +133,7 @@ impl Grouper<'_> {
                 let is_open =
                     !self.entry(centre).provenance.is_distinct_from(&self.entry(other).provenance);
                 if judgement.level().is_some() {
+                    star.matched.insert(other);
                     next.extend(&self.neighbours[other]);
                     star.rays.extend(is_open.then_some((other, judgement)));
                 }
@@ -264,7 +167,7 @@ impl Grouper<'_> {
             && let Some(first) = self.shelf.get(self.entry(centre).key)?
         {
             let keys: Vec<_> = new.iter().map(|&other| self.entry(other).key).collect();
-            let judged = self.shelf.map(&keys, |second| judge(&first, second, self.plan.level))?;
+            let judged = self.shelf.map(&keys, |second| judge(&first, second, self.level))?;
             for (&other, judgement) in new.iter().zip(judged) {
                 let judgement = judgement.unwrap_or(Judgement::Undecided);
                 by_identity
@@ -278,20 +181,24 @@ impl Grouper<'_> {
         Ok(others.iter().map(|other| known(other).unwrap_or(Judgement::Undecided)).collect())
     }
 
-    /// A faint copy that also passes for a file outside its group could be a copy of either.
+    /// A small copy that also passes for a different picture could be a copy of either.
     fn drop_ambiguous(&self, star: &mut Star) -> Result<()> {
-        let inside: HashSet<usize> =
-            star.rays.iter().map(|&(member, _)| member).chain([star.centre]).collect();
+        let pixels = |entry: usize| self.entry(entry).provenance.pixels();
         let mut clear = vec![];
         for (member, judgement) in std::mem::take(&mut star.rays) {
-            let is_faint = matches!(judgement, Judgement::Copy(Relation { is_faint: true, .. }));
-            let pixels = |entry: usize| self.entry(entry).provenance.pixels();
-            let rivals = self.neighbours[member].iter().copied().filter(|&other| {
-                is_faint && !inside.contains(&other) && pixels(other) >= pixels(member)
-            });
-            let rivals: Vec<usize> = rivals.sorted_unstable().dedup().collect();
-            let judgements = self.judge_all(member, &rivals, &mut HashMap::new())?;
-            if judgements.iter().any(|judgement| matches!(judgement, Judgement::Copy(_))) {
+            let is_copy = |judgement: &Judgement| matches!(judgement, Judgement::Copy(_));
+            let is_rival = |&other: &usize| {
+                is_copy(&judgement)
+                    && !star.matched.contains(&other)
+                    && pixels(other) >= pixels(member)
+            };
+            let rivals: Vec<_> =
+                self.neighbours[member].iter().copied().filter(is_rival).sorted().dedup().collect();
+            let with_member = self.judge_all(member, &rivals, &mut HashMap::new())?;
+            let rivals: Vec<_> =
+                with_member.iter().positions(is_copy).map(|at| rivals[at]).collect();
+            let with_centre = self.judge_all(star.centre, &rivals, &mut HashMap::new())?;
+            if with_centre.iter().any(|judgement| matches!(judgement, Judgement::Different)) {
                 star.undecided += 1;
             } else {
                 clear.push((member, judgement));
