@@ -30,9 +30,10 @@ impl Previews {
         Self { store, collection, runtime: Handle::current() }
     }
 
-    fn read(&self, ids: &[&str]) -> Result<Vec<Option<Stored>>> {
-        let mut found = self.runtime.block_on(self.store.previews(self.collection, ids))?;
-        Ok(ids.iter().map(|&id| found.remove(id).map(stored)).collect())
+    fn read(&self, rows: &[Row]) -> Result<Vec<Option<Stored>>> {
+        let ids: Vec<_> = rows.iter().map(|row| row.id()).collect();
+        let mut found = self.runtime.block_on(self.store.previews(self.collection, &ids))?;
+        Ok(rows.iter().map(|&row| Some(stored(row, found.remove(row.id())?))).collect())
     }
 
     /// `None` for an item without a thumbnail that can be read.
@@ -41,13 +42,19 @@ impl Previews {
             return Ok(None);
         }
         let provenance = Provenance::from_text(row.provenance());
-        let stored = self.read(&[row.id()])?.remove(0);
+        let stored = self.read(&[row])?.remove(0);
         Ok(stored.and_then(|stored| Evidence::stored(provenance, &stored)))
     }
 }
 
-pub fn stored(Preview { thumbnail, detail }: Preview) -> Stored {
-    Stored { thumbnail, detail: Some(detail).filter(|detail| !detail.is_empty()) }
+pub fn stored(row: Row, Preview { thumbnail, detail }: Preview) -> Stored {
+    let detail = Some(detail).filter(|detail| !detail.is_empty());
+    Stored { thumbnail, detail, fingerprint: fingerprint(row) }
+}
+
+fn fingerprint(row: Row) -> Option<Fingerprint> {
+    let values: &[f32] = bytemuck::cast_slice(row.words(FINGERPRINT)?);
+    values.try_into().ok().map(Fingerprint)
 }
 
 pub fn key(RowAddress { segment, row }: RowAddress) -> Key {
@@ -108,8 +115,7 @@ impl Library for Pictures<'_> {
     }
 
     fn fingerprint(&self, item: Key) -> Option<Fingerprint> {
-        let values: &[f32] = bytemuck::cast_slice(self.row(item).words(FINGERPRINT)?);
-        values.try_into().ok().map(Fingerprint)
+        fingerprint(self.row(item))
     }
 
     fn pictures(&self) -> Vec<Key> {
@@ -146,8 +152,8 @@ impl Library for Pictures<'_> {
     }
 
     fn read(&self, items: &[Key]) -> Result<Vec<Option<Stored>>> {
-        let ids: Vec<_> = items.iter().map(|&item| self.row(item).id()).collect();
-        self.previews.read(&ids)
+        let rows: Vec<_> = items.iter().map(|&item| self.row(item)).collect();
+        self.previews.read(&rows)
     }
 
     fn check(&self) -> Result<()> {

@@ -47,7 +47,8 @@ impl Specimen {
 
     pub fn of_record(Record { item, preview }: &Record) -> Self {
         let provenance = Provenance::from_text(&item.provenance);
-        let evidence = |preview| Evidence::stored(provenance.clone(), &stored(preview));
+        let evidence =
+            |preview| Evidence::stored(provenance.clone(), &stored(Row::New(item), preview));
         Self { picture: preview.clone().and_then(evidence), provenance }
     }
 

@@ -35,8 +35,8 @@ pub struct DuplicatesQuery {
 pub struct Duplicates {
     /// The loosest level that was looked for.
     pub r#match: Match,
-    /// `null` unless one was given, or the level is `similar`.
-    pub radius: Option<f64>,
+    /// No pair is farther apart. Where none applied, it is the distance of the farthest pair.
+    pub radius: f64,
     /// Candidate pairs that what is stored could not settle. They are not grouped.
     pub undecided: usize,
     /// In order of each group's first id.
@@ -207,7 +207,9 @@ impl Finder<'_> {
             let pairs: Vec<_> = members.into_iter().filter_map(pair).collect();
             (!pairs.is_empty()).then(|| Group::new(self.row(keep).id().to_owned(), pairs))
         };
-        let groups = grouping.groups.into_par_iter().filter_map(group).collect();
+        let groups: Vec<_> = grouping.groups.into_par_iter().filter_map(group).collect();
+        let distances = groups.iter().flat_map(|group| &group.pairs).map(|pair| pair.distance);
+        let radius = radius.unwrap_or_else(|| distances.fold(0.0, f64::max));
         Ok(Duplicates { r#match: level, radius, undecided: grouping.undecided, groups })
     }
 
@@ -218,7 +220,7 @@ impl Finder<'_> {
             trees.par_iter().map(|tree| self.group_of_tree(tree)).filter_map(Result::transpose);
         Ok(Duplicates {
             r#match: Match::Similar,
-            radius: Some(radius),
+            radius,
             undecided: 0,
             groups: groups.collect::<Result<_>>()?,
         })

@@ -156,7 +156,7 @@ impl Schema {
         let examined = copies::examine(file, &header, &picture)?;
         let detail = examined.detail.unwrap_or_default();
         new.preview = Some(Preview { thumbnail: examined.thumbnail, detail });
-        new.fingerprint = Some(examined.fingerprint);
+        new.fingerprint = Some(examined.fingerprint.into());
         let distinct = std::mem::take(&mut new.provenance.distinct);
         new.provenance = Provenance { distinct, ..examined.provenance };
         Ok(())

@@ -16,6 +16,8 @@ use crate::error::Result;
 /// The fingerprints of copies lie within this of each other, and those of most edits within that.
 pub const COPY_RADIUS: f32 = 0.33;
 pub const EDIT_RADIUS: f32 = 0.9;
+/// Two queries this near each other find the same.
+const SAME_QUERY: f32 = 0.1;
 /// The neighbours that each picture is paired with.
 const NEIGHBOURS: usize = 6;
 /// For edits, it is also paired with this many of its lookalikes, and of its likeliest crops.
@@ -41,7 +43,10 @@ pub type Link = [usize; 2];
 
 /// The fingerprints under which a picture's copies, or its edits too, may be stored.
 pub fn queries(evidence: &Evidence, level: Match) -> Vec<Fingerprint> {
-    let mut queries = in_every_turn(evidence.framings.iter().map(|it| &it.fingerprint));
+    let stored = evidence.fingerprint.as_ref();
+    let is_new = |other: &&Fingerprint| stored.is_none_or(|own| own.distance(other) > SAME_QUERY);
+    let others = evidence.framings.iter().map(|it| &it.fingerprint).filter(is_new);
+    let mut queries = in_every_turn(stored.into_iter().chain(others));
     if level >= Match::Edited {
         queries.push(evidence.without_bands().fingerprint);
     }

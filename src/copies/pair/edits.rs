@@ -64,7 +64,7 @@ const LEAST_KEPT: f32 = 0.42;
 const SURROUNDINGS: f32 = 0.05;
 /// The least differences that tell which of two pictures is the original.
 const CROPPED_SHARE: f32 = 0.06;
-const MARKED_SHARE: f32 = 0.02;
+const MARKED_SHARE: f32 = 0.03;
 const BLURRED: f32 = 0.1;
 const GREY_CHROMA: u8 = 4;
 
@@ -132,20 +132,20 @@ fn agree(first: &Evidence, second: &Evidence, turn: Turn, guess: Rect) -> Option
         return None;
     }
     let is_drawing = |it: &Evidence| it.has_print || it.is_symbol();
-    let shares = if is_drawing(first) && is_drawing(second) {
+    let unexplained = if is_drawing(first) && is_drawing(second) {
         let luma = turned(second.finest_luma(), turn);
         let mut overlay = Overlay { planes: [first.finest_luma(), &luma], ..overlay };
         let stages = [DRAWING.side / 3, DRAWING.side].map(|side| Stage { side, ..STAGES[1] });
         stages.iter().try_for_each(|stage| align(&mut overlay, region, stage))?;
-        agreeing_shares(&overlay, region, if first.is_symbol() { &SYMBOL } else { &DRAWING })?
+        unexplained_shares(&overlay, region, if first.is_symbol() { &SYMBOL } else { &DRAWING })?
     } else {
-        agreeing_shares(&overlay, region, &PHOTOGRAPH)?
+        unexplained_shares(&overlay, region, &PHOTOGRAPH)?
     };
 
     // The original is less cropped, has no edges of its own, has colour, and is sharper.
     let contents = [first.without_bands().content, turn.rect(second.without_bands().content)];
     let fit = Fit::new(overlay.views(Look::Side(PHOTOGRAPH.side))?.both());
-    let by_marks = greater_first(shares, MARKED_SHARE);
+    let by_marks = greater_first(unexplained, MARKED_SHARE).reverse();
     let by_bands = greater_first(
         kept(&overlay, [first.content(), turn.rect(second.content())]),
         CROPPED_SHARE,
@@ -153,8 +153,8 @@ fn agree(first: &Evidence, second: &Evidence, turn: Turn, guess: Rect) -> Option
     Some(
         greater_first(kept(&overlay, contents), CROPPED_SHARE)
             .reverse()
-            .then(greater_first([-fit.blur(), 0.0], BLURRED))
             .then(by_marks)
+            .then(greater_first([-fit.blur(), 0.0], BLURRED))
             .then(by_bands)
             .then(is_grey(first).cmp(&is_grey(second)))
             .then(keep::by_compression(&first.provenance, &second.provenance))
@@ -248,9 +248,8 @@ impl Gradients {
     }
 }
 
-/// The share of each picture's cells with edges that agree with the other; `None` if neither has
-/// enough.
-fn agreeing_shares(overlay: &Overlay, region: Rect, standard: &Standard) -> Option<[f32; 2]> {
+/// The share of each picture's edges that the other lacks; `None` unless enough cells agree.
+fn unexplained_shares(overlay: &Overlay, region: Rect, standard: &Standard) -> Option<[f32; 2]> {
     let views = overlay.views_within(region, Look::Side(standard.side))?;
     let views = views.both();
     let [width, height] = views[0].size();
@@ -270,16 +269,16 @@ fn agreeing_shares(overlay: &Overlay, region: Rect, standard: &Standard) -> Opti
         let mean = cells.iter().map(|cell| energy(cell, which)).sum::<f32>() / cells.len() as f32;
         EDGE_ENERGY_SHARE * mean + NOISE_ENERGY * (CELL * CELL) as f32
     });
-    let shares = [0, 1].map(|which| {
+    let agrees = |cell: &&[Gradients; 2]| cell.iter().all(|axis| axis.correlation() >= AGREEMENT);
+    let has_enough = |which: usize| {
         let with_edges = || cells.iter().filter(|cell| energy(cell, which) > floors[which]);
-        let agrees =
-            |cell: &&[Gradients; 2]| cell.iter().all(|axis| axis.correlation() >= AGREEMENT);
         let agreeing = with_edges().filter(agrees).count();
-        if agreeing < LEAST_AGREEING_CELLS {
-            0.0
-        } else {
-            agreeing as f32 / with_edges().count() as f32
-        }
-    });
-    (shares[0].max(shares[1]) >= standard.least_share).then_some(shares)
+        let needed = standard.least_share * with_edges().count() as f32;
+        agreeing >= LEAST_AGREEING_CELLS && agreeing as f32 >= needed
+    };
+    let unexplained = |which: usize| {
+        let explained: f32 = cells.iter().filter(agrees).map(|cell| energy(cell, which)).sum();
+        1.0 - explained / cells.iter().map(|cell| energy(cell, which)).sum::<f32>()
+    };
+    (0..2).any(has_enough).then(|| [0, 1].map(unexplained))
 }

@@ -22,6 +22,7 @@ const NEARLY_BLACK: u8 = 6;
 pub struct Stored {
     pub thumbnail: Bytes,
     pub detail: Option<Bytes>,
+    pub fingerprint: Option<Fingerprint>,
 }
 
 pub struct Evidence {
@@ -29,6 +30,8 @@ pub struct Evidence {
     /// The planes of the thumbnail.
     pub luma: Plane,
     pub chroma: [Plane; 2],
+    /// The one that it is stored under, which was made before its thumbnail was compressed.
+    pub fingerprint: Option<Fingerprint>,
     /// The ways to take off its margins, the usual one first.
     pub framings: Vec<Framing>,
     /// Whether the thumbnail is too coarse to confirm a copy.
@@ -52,18 +55,22 @@ impl Framing {
 
 impl Evidence {
     /// `None` if the thumbnail cannot be read.
-    pub fn stored(provenance: Provenance, Stored { thumbnail, detail }: &Stored) -> Option<Self> {
+    pub fn stored(
+        provenance: Provenance,
+        Stored { thumbnail, detail, fingerprint }: &Stored,
+    ) -> Option<Self> {
         let [luma, blue, red] = jpeg::decode_color(thumbnail)?;
         let is_thumbnail = luma.width.max(luma.height) <= THUMBNAIL_SIDE;
-        is_thumbnail.then(|| Self::new(provenance, luma, [blue, red], detail.clone()))
+        let evidence = || Self::new(provenance, luma, [blue, red], detail.clone());
+        is_thumbnail.then(|| Self { fingerprint: fingerprint.clone(), ..evidence() })
     }
 
     /// As it would be if the file were stored.
     pub fn of_upload(file: &[u8]) -> Result<Self> {
         let header = picture::header(file)?;
-        let Examined { thumbnail, detail, provenance, .. } =
+        let Examined { thumbnail, detail, provenance, fingerprint } =
             examine(file, &header, &picture::decode(file, side(&header))?)?;
-        Self::stored(provenance, &Stored { thumbnail, detail })
+        Self::stored(provenance, &Stored { thumbnail, detail, fingerprint: Some(fingerprint) })
             .ok_or_else(|| Error::internal("a new thumbnail cannot be read"))
     }
 
@@ -92,6 +99,7 @@ impl Evidence {
             luma,
             chroma,
             has_print,
+            fingerprint: None,
             stored_detail: detail,
             detail: OnceLock::new(),
             is_symbol: OnceLock::new(),

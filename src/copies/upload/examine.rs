@@ -32,7 +32,7 @@ const MAX_SAMPLED: f32 = 0.6;
 const CAMERA_PIXELS: usize = 2_000_000;
 
 pub struct Examined {
-    pub fingerprint: Descriptor,
+    pub fingerprint: Fingerprint,
     pub thumbnail: Bytes,
     /// A finer view, for the pictures that need one.
     pub detail: Option<Bytes>,
@@ -86,7 +86,7 @@ pub fn examine(file: &[u8], header: &Header, picture: &Picture) -> Result<Examin
         history: history(file, header, picture, &luma, detail.as_ref()),
     };
     Ok(Examined {
-        fingerprint: Fingerprint::new(&luma, contents[0]).into(),
+        fingerprint: Fingerprint::new(&luma, contents[0]),
         thumbnail: small.thumbnail().into(),
         detail: detail.and_then(|detail| detail.encode()),
         provenance: Provenance {

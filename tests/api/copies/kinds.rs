@@ -162,7 +162,7 @@ async fn copies_are_found_among_many_bills_on_one_template() {
 #[tokio::test]
 async fn print_that_is_too_small_to_read_is_undecided() {
     let server =
-        server_with([("bill", png(bill(135))), ("tiny", jpeg(&scaled(&bill(185), 18), 90))]).await;
+        server_with([("bill", png(bill(135))), ("tiny", jpeg(&scaled(&bill(135), 22), 90))]).await;
     let answer = duplicates(&server, json!({})).await;
     assert_eq!(groups(&answer), json!([]));
     assert_eq!(answer["undecided"], 1);
