@@ -9,12 +9,14 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 from typing import Any, TypeVar
 from urllib.request import Request, urlopen
 
 from selenium.common.exceptions import StaleElementReferenceException
-from selenium.webdriver import Chrome, ChromeOptions, ChromeService
+from selenium.webdriver import ActionChains, Chrome, ChromeOptions, ChromeService
 from selenium.webdriver.common.by import By
 from selenium.webdriver.remote.webelement import WebElement
 from selenium.webdriver.support.select import Select
@@ -44,8 +46,18 @@ class Server:
         files = sorted(SAMPLES.glob("*.jpg"))
         self.add(collection, [picture(file.name, file.stem, scene=file.stem.split("-")[0]) for file in files])
 
+    def run(self, *arguments: str | Path) -> None:
+        """Runs the command line against this server."""
+        subprocess.run(
+            [BINARY, *arguments], env=os.environ | {"LOOKALIKE_URL": self.url, "LOOKALIKE_KEY": self.key}, check=True
+        )
+
     def ids(self, collection: str) -> list[str]:
         return [item["id"] for item in self.call("GET", f"/{collection}/items?descriptors=false")["items"]]
+
+
+def scenes(ids: list[str]) -> set[str]:
+    return {id.split("-")[0] for id in ids}
 
 
 def picture(id: str, sample: str, **metadata: object) -> dict[str, Any]:
@@ -69,6 +81,17 @@ def serve(*flags: str, key: str = "") -> Iterator[Server]:
                 yield Server(f"http://{listen}", key)
             finally:
                 process.kill()
+
+
+@contextmanager
+def site(handler: Callable[..., BaseHTTPRequestHandler]) -> Iterator[str]:
+    """Another web server, and its origin."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.05]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def accepts(address: tuple[str, int]) -> bool:
@@ -115,12 +138,24 @@ class Page:
     def press(self, label: str) -> None:
         """Clicks the last button or link of this name, which is a dialog's when one is open."""
         path = f'(//*[self::button or self::a][normalize-space()="{label}" or @aria-label="{label}"])[last()]'
-        self.until(lambda: self.driver.find_element(By.XPATH, path)).click()
+        element = self.until(lambda: self.driver.find_element(By.XPATH, path))
+        self.run("arguments[0].scrollIntoView({block: 'center'})", element)
+        element.click()
 
     def type(self, name: str, text: str) -> None:
         control = self.find(f"[name={name}]")
         self.run("arguments[0].select()", control)
         control.send_keys(text)
+
+    def keys(self, *keys: str) -> None:
+        """Sends keys to whatever has the focus."""
+        ActionChains(self.driver).send_keys(*keys).perform()
+
+    def click(self, selector: str) -> None:
+        """Scrolls it to the middle first, since sticky bars may cover the edges."""
+        element = self.find(selector)
+        self.run("arguments[0].scrollIntoView({block: 'center'})", element)
+        element.click()
 
     def choose(self, name: str, value: str) -> None:
         Select(self.find(f"select[name={name}]")).select_by_value(value)
@@ -149,6 +184,11 @@ class Page:
         command = str(self.find("dialog textarea").get_property("value"))
         self.press("Close")
         return command
+
+    def curl(self, folder: Path = SAMPLES) -> list[str]:
+        """Runs the command that the console offers, and returns the ids of its hits."""
+        answer = subprocess.run(["sh"], input=self.command().encode(), cwd=folder, check=True, capture_output=True)
+        return [hit["id"] for hit in json.loads(answer.stdout)["hits"]]
 
     def wait_for_pictures(self) -> None:
         shown = "[...document.querySelectorAll('.tile .preview')]"

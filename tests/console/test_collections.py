@@ -18,7 +18,7 @@ def test_the_first_run_takes_a_folder_and_names_the_files_that_fail(page: Page, 
         assert page.texts(".failures b") == ["broken.jpg"]
         page.wait_for_pictures()
         assert page.texts(".tile .id") == server.ids("photos") == ["b.jpg", "trip/a #1?.jpg"]
-        assert page.texts(".tile .note")[1] == "folder: trip"
+        assert server.call("GET", "/photos/items")["items"][1]["metadata"] == {"folder": "trip"}
 
         page.find(".top input[multiple]").send_keys(f"{tmp_path}/b.jpg\n{SAMPLES}/night-1.jpg")
         page.see("1 added · 1 replaced", ".upload.done")
@@ -54,23 +54,6 @@ def test_a_collection_of_strings_from_creation_to_deletion(page: Page, server: S
     assert "words" not in [each["name"] for each in server.call("GET", "")["collections"]]
 
 
-def test_duplicates_are_reviewed_and_deleted(page: Page, server: Server) -> None:
-    copies = {"a1": "sea-1", "a2": "sea-1", "a3": "sea-1", "b1": "night-2", "b2": "night-2", "c": "desert-1"}
-    server.add("twins", [picture(id, sample) for id, sample in copies.items()])
-    page.open(f"{server.url}/#/twins/duplicates")
-    page.press("Find duplicates")
-    page.see("2 groups")
-    page.wait_for_pictures()
-    assert page.texts(".group .id") == ["a1", "a2", "a3", "b1", "b2"]
-    page.press("Select all but the first of each")
-    page.find("input[value=b2]").click()
-    page.press("Delete 2 selected")
-    page.see("Every group keeps an item", "dialog")
-    page.press("Delete")
-    page.see("1 group within")
-    assert server.ids("twins") == ["a1", "b1", "b2", "c"]
-
-
 def test_an_analysis_is_plotted_and_its_alpha_applied(page: Page, server: Server) -> None:
     server.add_samples("tuned")
     page.open(f"{server.url}/#/tuned/analysis")
@@ -96,15 +79,20 @@ def test_ids_and_metadata_stay_text(page: Page, server: Server) -> None:
     page.find(".tile a").click()
     assert page.hits(markup) == ["plain"]
     is_text_in(".results .note")
+    page.press("Less like this")
+    page.hits("less like 1")
     page.press("Duplicates")
     page.press("Find duplicates")
     is_text_in(".group .id")
-    page.find(".group .tile button").click()
+    page.press("Compare")
+    is_text_in("dialog option")
+    page.press("Close")
+    page.find(".group .tile .icon-button").click()
     for part in ["dialog h2", "dialog dt", "dialog dd"]:
         is_text_in(part)
-    page.press("Delete")
+    page.press("Remove")
     is_text_in("dialog p")
-    page.press("Delete")
+    page.press("Remove")
     page.until(lambda: server.ids("markup") == ["plain"])
 
 

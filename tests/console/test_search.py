@@ -1,26 +1,15 @@
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
-from harness import SAMPLES, Page, Server
+from harness import SAMPLES, Page, Server, scenes
 from selenium.webdriver import ActionChains, Keys
-
-
-def scenes(ids: list[str]) -> set[str]:
-    return {id.split("-")[0] for id in ids}
-
-
-def curl(page: Page, folder: Path = SAMPLES) -> list[str]:
-    """Runs the command that the console offers, and returns the ids of its hits."""
-    answer = subprocess.run(["sh", "-c", page.command()], cwd=folder, check=True, capture_output=True).stdout
-    return [hit["id"] for hit in json.loads(answer)["hits"]]
 
 
 def test_clicking_an_item_searches_and_back_returns(photos: Page, server: Server) -> None:
     photos.find(".tile a[href$='forest-2.jpg']").click()
     expected = server.call("POST", "/photos/search", {"id": "forest-2.jpg", "k": 30})["hits"]
-    assert photos.hits("forest-2.jpg") == [hit["id"] for hit in expected] == curl(photos)
+    assert photos.hits("forest-2.jpg") == [hit["id"] for hit in expected] == photos.curl()
     assert abs(float(photos.texts(".distance")[0]) - expected[0]["distance"]) < 1e-3
     assert photos.texts(".note")[0] == "scene: forest"
     assert photos.texts(".stats dt") == ["Hits", "Search", "Compared"]
@@ -53,7 +42,7 @@ def test_a_dropped_file_with_options(photos: Page, tmp_path: Path) -> None:
     assert len(photos.hits("a sea.jpg")) == 3
     photos.type("filter", '{"scene": "night"}\n')
     assert scenes(photos.hits("a sea.jpg")) == {"night"}
-    assert curl(photos, tmp_path) == photos.hits("a sea.jpg")
+    assert photos.curl(tmp_path) == photos.hits("a sea.jpg")
     photos.type("radius", "0.001\n")
     photos.see("No hits")
     photos.type("filter", "{\n")
@@ -77,7 +66,7 @@ def test_a_pasted_picture_turned_on_its_side(photos: Page, server: Server) -> No
     photos.choose("orientations", "all")
     assert photos.hits("the pasted picture")[0] == "night-2.jpg"
     assert photos.texts(".note")[0].startswith("rotate270")
-    assert curl(photos)[0] == "night-2.jpg"
+    assert photos.curl()[0] == "night-2.jpg"
     assert photos.run("return navigator.clipboard.readText()").startswith(f"curl '{server.url}/v1/")
 
 
@@ -107,7 +96,7 @@ def test_a_sketch(photos: Page) -> None:
         photos.press(color)
         photos.drag(".sketch", (0.05, y), (0.95, y))
     assert scenes(photos.hits("the sketch")[:3]) == {"desert"}
-    assert curl(photos)[:10] == photos.hits("the sketch")[:10]
+    assert photos.curl()[:10] == photos.hits("the sketch")[:10]
     for _ in range(3):
         photos.press("Undo")
     photos.find(".browse")

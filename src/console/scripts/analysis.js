@@ -1,7 +1,8 @@
 // Measures what each α does to quality and speed, and applies one.
 
 import { analyse, changeCollection } from "./api.js";
-import { announceChange } from "./collection.js";
+import { descriptorChoice } from "./choice.js";
+import { announceChange, descriptorNamed, settingsFor } from "./collection.js";
 import { codeInput, field, form, select, submitButton } from "./controls.js";
 import { el, fill } from "./dom.js";
 import { counted, rough, whole } from "./format.js";
@@ -24,14 +25,25 @@ export function analysisView(collection, life) {
   const [alphas, label] = [codeInput("alphas", "Default, or 0.1, 1, 10"), codeInput("label", "Such as folder")];
   const similarity = select("similarity", { "": "As now", gaussian: "Gaussian", heuristic: "Heuristic" });
   const [output, table] = [el("div", "stack"), el("div", "card scrolls")];
+  const using = descriptorChoice(collection, "Descriptor");
+  using.control.onchange = () => {
+    analysis = undefined;
+    fill(output);
+    show();
+  };
   /** @type {Analysis | undefined} */
   let analysis;
   const run = () =>
     runJob(output, "Analysing", life, async (watcher) => {
       const chosen = { similarity: similarity.value || undefined, label: label.value.trim() || undefined };
-      analysis = await analyse(collection.name, { alphas: numbers(alphas.value), ...chosen }, watcher);
+      const fields = { using: using.control.value, alphas: numbers(alphas.value), ...chosen };
+      // The rows must stay those of the descriptor on show, to which "Apply" applies them.
+      using.control.disabled = true;
+      analysis = await analyse(collection.name, fields, watcher).finally(() => {
+        using.control.disabled = false;
+      });
       analysis.rows.sort((a, b) => (a.alpha ?? 0) - (b.alpha ?? 0));
-      fill(table, drawTable(collection, analysis));
+      fill(table, drawTable(collection, using.control.value, analysis));
       const sample = `Measured on ${whole(analysis.sampled_items)} of ${counted(analysis.items, "item")}.`;
       return el("div", "stack", drawPlots(analysis.rows), table, el("p", "muted", sample));
     });
@@ -41,16 +53,17 @@ export function analysisView(collection, life) {
   const controls = form(
     "card row",
     run,
+    using.element,
     ...tuning,
     field("Class field, for quality", label),
     submitButton("Run analysis"),
   );
   const element = el("section", "report", heading, controls, output);
   function show() {
-    const tunable = collection.info?.space.kind === "sqfd";
+    const tunable = descriptorNamed(collection, using.control.value)?.info?.space.kind === "sqfd";
     for (const each of tuning) each.hidden = !tunable;
     if (!tunable) alphas.value = similarity.value = "";
-    if (analysis) fill(table, drawTable(collection, analysis));
+    if (analysis) fill(table, drawTable(collection, using.control.value, analysis));
   }
   return { element, show };
 }
@@ -78,14 +91,15 @@ function drawPlots(rows) {
   );
 }
 
-/** @param {Collection} collection @param {Analysis} analysis */
-function drawTable({ name, info }, { rows, similarity, recommended_alpha }) {
+/** @param {Collection} collection @param {string} using @param {Analysis} analysis */
+function drawTable(collection, using, { rows, similarity, recommended_alpha }) {
+  const info = descriptorNamed(collection, using)?.info;
   /** @param {import("./api.js").Cost | null} cost */
   const cost = (cost) => (cost ? `${whole(cost.distance_computations)} distances, ${rough(cost.speedup)}×` : "–");
   /** @param {AnalysisRow} row */
   const cells = (row) => {
     const apply = async () => {
-      await changeCollection(name, { space: { alpha: row.alpha, similarity } });
+      await changeCollection(collection.name, settingsFor(using, { space: { alpha: row.alpha, similarity } }));
       announceChange();
     };
     const best = row.alpha !== null && row.alpha === recommended_alpha;

@@ -5,15 +5,24 @@
  * @typedef {{weights: number[], centroids: number[][]}} Signature
  * @typedef {{label: string, children?: Tree[]}} Tree
  * @typedef {{signature?: Signature, vector?: number[], series?: number[] | number[][], text?: string,
- *   set?: string[], tree?: Tree}} Descriptor
- * @typedef {{id: string, metadata?: Fields, thumbnail?: string, distance?: number, orientation?: string}} Item
+ *   set?: string[], tree?: Tree, keypoints?: string}} Descriptor
+ * @typedef {[left: number, top: number, right: number, bottom: number]} Box In fractions of a picture.
+ * @typedef {{hash: string, bytes: number, format?: string, width?: number, height?: number, taken?: string}} Source
+ * @typedef {{id: string, metadata?: Fields, source?: Source, thumbnail?: string, distance?: number,
+ *   orientation?: string, region?: {query: Box, item: Box}}} Item
+ * @typedef {Item & Descriptor & {descriptors?: Record<string, Descriptor>}} StoredItem
  * @typedef {{kind: string, dims?: number, alpha?: number, similarity?: string}} Space
- * @typedef {{name: string, items: number, extractor: {kind: string} | null, space: Space,
- *   index: {state: string}}} CollectionInfo
+ * @typedef {{items: number, extractor: {kind: string} | null, space: Space, index: {state: string}}} DescriptorInfo
+ * @typedef {{metadata: string[], filter: Fields | null}} Public
+ * @typedef {DescriptorInfo & {name: string, descriptors: Record<string, DescriptorInfo>, public: Public}} CollectionInfo
+ * @typedef {Record<string, {mean: number, deviation: number}>} Spreads
+ * @typedef {{name: string, state: string, done: number, total: number}} Model
  * @typedef {{fields: Fields, file?: Blob}} Query
  * @typedef {{items: number, distance_computations: number, search_ms: number, extract_ms: number}} Stats
  * @typedef {{hits: Item[], truncated: boolean, stats: Stats}} Answer
- * @typedef {{ids: string[], pairs: {a: string, b: string, distance: number}[]}} Group
+ * @typedef {"identical" | "copy" | "edited" | "similar"} Match
+ * @typedef {{ids: string[], keep: string, pairs: {a: string, b: string, distance: number, match: Match}[]}} Group
+ * @typedef {{match: Match, radius: number | null, undecided: number, groups: Group[]}} Duplicates
  * @typedef {{distance_computations: number, speedup: number}} Cost
  * @typedef {{alpha: number | null, intrinsic_dimensionality: number | null, mean_average_precision: number | null,
  *   histogram: {bin_width: number, counts: number[]}, triangle_violations: number, triangle: Cost | null,
@@ -23,9 +32,13 @@
  * @typedef {{signal: AbortSignal, report: (done: number, total: number | null) => void}} Watcher
  */
 
+/** The server's address, with the path under which a proxy serves it, and no slash at the end. */
+export const SERVER = new URL("../..", import.meta.url).href.slice(0, -1);
+
 const NDJSON = "application/x-ndjson";
 const BYTES = "application/octet-stream";
-const KEY = "lookalike-key";
+/** One origin may serve several servers, each with its own keys. */
+const KEY = `lookalike-key ${SERVER}`;
 const RETRIES = 3;
 const LONGEST_WAIT_SECONDS = 10;
 
@@ -61,7 +74,7 @@ async function send(method, path, init = {}) {
   const headers = new Headers(init.headers);
   if (key()) headers.set("Authorization", `Bearer ${key()}`);
   for (let attempt = 0; ; attempt++) {
-    const response = await fetch(path, { ...init, method, headers }).catch((error) => {
+    const response = await fetch(SERVER + path, { ...init, method, headers }).catch((error) => {
       if (init.signal?.aborted) throw error;
       throw new ApiError(0, { code: "unreachable", message: "the server did not answer" });
     });
@@ -85,6 +98,16 @@ const typed = (body, type) => ({ body, headers: { "Content-Type": type } });
 
 /** @param {unknown} value */
 const json = (value) => typed(JSON.stringify(value), "application/json");
+
+/** A file as it goes inside JSON. @param {Blob} blob @returns {Promise<string>} */
+export function base64(blob) {
+  const reader = new FileReader();
+  reader.readAsDataURL(blob);
+  return new Promise((resolve, reject) => {
+    reader.onload = () => resolve(String(reader.result).replace(/^.*,/, ""));
+    reader.onerror = () => reject(reader.error);
+  });
+}
 
 /** A long call sends progress lines, and then its answer or error. @param {string} path @param {Fields} fields
  * @param {Watcher} watcher */
@@ -154,11 +177,14 @@ export const dropCollection = (name) => send("DELETE", collectionPath(name));
 export const listItems = (name, after, limit) =>
   call("GET", `${collectionPath(name)}/items${queryString({ after, limit, descriptors: false })}`);
 
-/** @type {(name: string, id: string, signal?: AbortSignal) => Promise<Item & Descriptor>} */
+/** @type {(name: string, id: string, signal?: AbortSignal) => Promise<StoredItem>} */
 export const getItem = (name, id, signal) => call("GET", itemPath(name, id), { signal });
 
 /** @param {string} name @param {string} id */
 export const getThumbnail = async (name, id) => (await send("GET", `${itemPath(name, id)}/thumbnail`)).blob();
+
+/** A hit's link starts with a proxy's path only if the proxy has told the server of it. @param {string} link */
+export const thumbnailUrl = (link) => SERVER + link.slice(link.lastIndexOf("/v1/collections/"));
 
 /** Says whether the id was new.
  * @type {(name: string, id: string, file: Blob, metadata: Fields | undefined, signal: AbortSignal) => Promise<boolean>} */
@@ -173,9 +199,18 @@ export const importItems = (name, lines, signal) =>
 /** @type {(name: string, ids: string[]) => Promise<{deleted: number}>} */
 export const deleteItems = (name, ids) => call("POST", `${collectionPath(name)}/items/delete`, json({ ids }));
 
-/** @type {(name: string, fields: Fields, watcher: Watcher) => Promise<{radius: number, groups: Group[]}>} */
+/** @type {(name: string, fields: Fields, watcher: Watcher) => Promise<Duplicates>} */
 export const findDuplicates = (name, fields, watcher) =>
   longCall(`${collectionPath(name)}/duplicates`, fields, watcher);
+
+/** @param {string} name @param {string[]} ids */
+export const markDistinct = (name, ids) => send("POST", `${collectionPath(name)}/distinct`, json({ ids }));
+
+/** @type {(name: string) => Promise<Spreads>} */
+export const getSpreads = (name) => call("GET", `${collectionPath(name)}/spreads`);
+
+/** @type {() => Promise<Model[]>} */
+export const listModels = async () => (await call("GET", "/v1/models")).models;
 
 /** @type {(name: string, fields: Fields, watcher: Watcher) => Promise<Analysis>} */
 export const analyse = (name, fields, watcher) => longCall(`${collectionPath(name)}/analysis`, fields, watcher);

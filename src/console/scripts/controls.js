@@ -32,6 +32,10 @@ export const field = (label, control, className = "") =>
 export const select = (name, labels) =>
   el("select", { name }, ...Object.entries(labels).map(([value, label]) => new Option(label, value)));
 
+/** @param {HTMLInputElement} box @param {string} label @param {string} [hint] */
+export const checkField = (box, label, hint) =>
+  el("label", "check", box, el("span", {}, label, hint && el("small", "muted", hint)));
+
 /** @param {string} name @param {string} placeholder */
 export const codeInput = (name, placeholder) =>
   el("input", { name, placeholder, className: "code", spellcheck: false, autocomplete: "off", autocapitalize: "off" });
@@ -46,11 +50,10 @@ export const radiusInput = (placeholder) =>
 
 export const filterInput = () => codeInput("filter", '{"folder": "holiday"}');
 
-/** @param {string} value */
-export const nameInput = (value) =>
+/** For the name of a collection or a descriptor. @param {string} name */
+export const nameInput = (name) =>
   el("input", {
-    name: "collection",
-    value,
+    name,
     required: true,
     autocomplete: "off",
     autocapitalize: "off",
@@ -66,7 +69,7 @@ export function jsonIn(control) {
   try {
     return control.value.trim() ? parse(control.value) : undefined;
   } catch (error) {
-    throw new Error(`the ${control.name} is not valid JSON: ${sentence(error)}`);
+    throw new Error(`the ${control.name.replace("_", " ")} is not valid JSON: ${sentence(error)}`);
   }
 }
 

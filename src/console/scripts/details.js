@@ -3,42 +3,56 @@
 import { deleteItems, getItem } from "./api.js";
 import { announceChange } from "./collection.js";
 import { button, problem } from "./controls.js";
-import { confirmDeletion, openDialog } from "./dialog.js";
+import { confirmRemoval, openDialog } from "./dialog.js";
 import { el, fill } from "./dom.js";
 import { drawDescriptor } from "./figure.js";
-import { plain } from "./format.js";
-import { previewById } from "./preview.js";
+import { dimensions, dotted, fileSize, plain, readableFields, timeTaken } from "./format.js";
+import { frame, preview, thumbnailOrFigure } from "./preview.js";
+import { queryWithRegion } from "./region.js";
 import { similarLink } from "./route.js";
 
-/** @param {import("./collection.js").Collection} collection @param {import("./api.js").Item} item */
-export async function showDetails(collection, item) {
+/** @import { Item } from "./api.js" */
+
+/** @param {Item} item */
+function drawFacts({ distance, orientation, source, metadata }) {
+  const known = Object.entries({
+    Distance: distance,
+    Orientation: orientation,
+    File: source && dotted(dimensions(source), fileSize(source.bytes), source.format?.toUpperCase()),
+    Taken: source && timeTaken(source),
+  });
+  const rows = [...known.filter(([, value]) => value !== undefined), ...readableFields(metadata)];
+  return rows.map(([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, plain(value))));
+}
+
+/** @param {import("./collection.js").Collection} collection @param {Item} item
+ * @param {Blob} [queryPicture] What found it. */
+export async function showDetails(collection, item, queryPicture) {
   const { name, info } = collection;
-  const figures = el("div", "figures", collection.pictures && previewById(collection, item.id));
-  const facts = el("dl", "facts");
-  const list = (metadata = item.metadata ?? {}) => {
-    const match = Object.entries({ Distance: item.distance, Orientation: item.orientation });
-    const rows = [...match.filter(([, value]) => value !== undefined), ...Object.entries(metadata)];
-    fill(facts, ...rows.map(([term, value]) => el("div", {}, el("dt", {}, term), el("dd", {}, plain(value)))));
-  };
+  const { id, region } = item;
+  const query = region && queryPicture && frame(() => queryWithRegion(queryPicture, region.query));
+  const picture = item.thumbnail ? preview(collection, item) : frame(() => thumbnailOrFigure(collection, id));
+  const figures = el("div", "figures", query, collection.pictures && picture);
+  const facts = el("dl", "facts", ...drawFacts(item));
   const remove = async () => {
-    await deleteItems(name, [item.id]);
+    await deleteItems(name, [id]);
     dialog.close();
     announceChange();
   };
-  const confirm = () => confirmDeletion("Delete this item?", `${item.id} will be removed from ${name}.`, remove);
+  const consequence = `${id} will be removed from ${name}.${collection.files ? " Its file stays on your disk." : ""}`;
+  const confirm = () => confirmRemoval("Remove this item?", consequence, remove);
   const similar = el(
     "a",
-    { className: "button primary", href: similarLink(name, item.id), autofocus: true, onclick: () => dialog.close() },
+    { className: "button primary", href: similarLink(name, id), autofocus: true, onclick: () => dialog.close() },
     "Find similar",
   );
-  const actions = el("div", "actions", info && button("Delete", confirm, { icon: "trash" }), similar);
-  const dialog = openDialog(item.id, el("div", "stack", figures, facts, actions));
-  list();
+  const actions = el("div", "actions", info && button("Remove", confirm, { icon: "trash" }), similar);
+  const dialog = openDialog(id, el("div", "stack", figures, facts, actions));
   if (!info) return;
   try {
-    const stored = await getItem(name, item.id);
-    figures.append(el("div", "preview", drawDescriptor(stored)));
-    list(stored.metadata);
+    const stored = await getItem(name, id);
+    if (!query) figures.append(el("div", "preview", drawDescriptor(stored)));
+    fill(facts, ...drawFacts({ ...item, ...stored }));
   } catch (error) {
     facts.after(problem(error));
   }

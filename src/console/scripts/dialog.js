@@ -34,3 +34,7 @@ export function openForm({ title, action, kind, send }, ...children) {
 /** @param {string} title @param {string} consequence @param {() => unknown} send */
 export const confirmDeletion = (title, consequence, send) =>
   openForm({ title, action: "Delete", kind: "danger", send }, el("p", {}, consequence));
+
+/** @param {string} title @param {string} consequence @param {() => unknown} send */
+export const confirmRemoval = (title, consequence, send) =>
+  openForm({ title, action: "Remove", kind: "danger", send }, el("p", {}, consequence));

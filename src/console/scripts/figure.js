@@ -11,7 +11,8 @@ const MOST_CHANNELS = 4;
 const MOST_CHARACTERS = 160;
 
 /** @param {Descriptor} descriptor */
-export function drawDescriptor({ signature, vector, series, text, set, tree }) {
+export function drawDescriptor({ signature, vector, series, text, set, tree, keypoints }) {
+  if (keypoints) return el("div", "figure words", "Keypoints");
   if (signature) return drawSignature(signature);
   if (vector) return drawVector(vector);
   if (series) return drawSeries(series.map((step) => [step].flat()));

@@ -7,7 +7,8 @@ import { el } from "./dom.js";
 /** @param {string} path From the folder that was chosen, or a lone file's name. @param {boolean} alone
  * @param {Found["open"]} open @returns {Found} */
 function found(path, alone, open) {
-  const parts = path.split("/").filter(Boolean);
+  // macOS spells accents apart from their letters, and keyboards do not.
+  const parts = path.normalize("NFC").split("/").filter(Boolean);
   // Folders dropped together keep their names, or their files could replace each other.
   return { id: parts.slice(alone && parts.length > 1 ? 1 : 0).join("/"), folder: parts.at(-2), open };
 }

@@ -42,7 +42,7 @@ export const header = el(
   el(
     "a",
     { className: "brand", href: "#/", ariaLabel: "lookalike" },
-    el("img", { src: "/console/icon.svg", alt: "" }),
+    el("img", { src: "console/icon.svg", alt: "" }),
     el("span", {}, "lookalike"),
   ),
   choice,
@@ -51,7 +51,7 @@ export const header = el(
   el(
     "div",
     "tools",
-    el("a", { className: "button quiet", href: "/docs", target: "_blank" }, "API"),
+    el("a", { className: "button quiet", href: "docs/", target: "_blank" }, "API"),
     keyButton,
     iconButton("theme", "Switch between light and dark", switchTheme),
   ),

@@ -9,6 +9,7 @@ const PATHS = {
   folder: "M3 6h6l2 2h10v11H3z",
   info: `${RING}M12 11v5M12 8v.01`,
   key: "M3 16a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0M11 12.5L20 4M16.5 7.5l3 3",
+  less: "M5 12h14",
   picture: "M3 5h18v14H3zM3 16l5-5l5 5l3-3l5 5M16 9v.01",
   search: "M4 11a7 7 0 1 0 14 0a7 7 0 1 0-14 0M16 16l4 4",
   theme: `${RING}M12 3v18M12 8h7.5M12 12h9M12 16h7.5`,

@@ -25,6 +25,8 @@ export function askForKey() {
     });
     announceChange();
   };
-  const text = "The admin key allows everything, and the search key only searches. It is kept until this tab closes.";
+  const text =
+    "The admin key allows everything. A search key or a token only searches, and sees only what a collection's " +
+    "“public” setting shows. The key is kept until this tab closes.";
   dialog = openForm({ title: "Enter a key", action: "Continue", send }, el("p", "muted", text), field("Key", input));
 }

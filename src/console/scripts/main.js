@@ -2,18 +2,18 @@
 
 import { analysisView } from "./analysis.js";
 import { ApiError, events, listCollections } from "./api.js";
-import { changes, describe } from "./collection.js";
+import { changes, describe, hasSameViews } from "./collection.js";
 import { button, field, form, nameInput, notice, submitButton } from "./controls.js";
 import { el, fill } from "./dom.js";
 import { dropZones } from "./drop.js";
-import { duplicatesView } from "./duplicates.js";
+import { duplicatesView } from "./duplicates/view.js";
 import { fromDrop, fromFiles } from "./files.js";
 import { sentence } from "./format.js";
 import { header, updateHeader } from "./header.js";
 import { askForKey, isSearchKey } from "./key.js";
 import { currentRoute, viewLink } from "./route.js";
 import { searchView } from "./search/view.js";
-import { settingsView } from "./settings.js";
+import { settingsView } from "./settings/view.js";
 import { upload, uploads } from "./upload.js";
 import { welcome } from "./welcome.js";
 
@@ -60,7 +60,7 @@ function presentAlone(page) {
 }
 
 function askForName() {
-  const name = nameInput("");
+  const name = nameInput("collection");
   const go = () => location.assign(viewLink(name.value));
   const text = "A search key cannot list collections, so give the name of one.";
   return notice("Which collection?", text, form("row", go, field("Collection", name), submitButton("Open")));
@@ -72,8 +72,7 @@ function show() {
   if (!name) return presentAlone(askForName());
   const info = all?.find((each) => each.name === name);
   const collection = describe(name, info);
-  const before = current?.collection;
-  if (before?.name !== name || Boolean(before.info) !== Boolean(info) || before.colors !== collection.colors) close();
+  if (current && !hasSameViews(current.collection, collection)) close();
   current ??= open(collection);
   Object.assign(current.collection, collection);
   // Without this, adding a collection that sorts earlier would change what the page shows.

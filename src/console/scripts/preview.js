@@ -1,9 +1,10 @@
 // What stands for an item: its thumbnail, or else a figure of its descriptor.
 
-import { getItem, getThumbnail } from "./api.js";
+import { getItem, getThumbnail, thumbnailUrl } from "./api.js";
 import { blobImage, el, fill } from "./dom.js";
 import { drawDescriptor } from "./figure.js";
 import { icon } from "./icons.js";
+import { withRegion } from "./region.js";
 
 /** @import { Item } from "./api.js" */
 /** @import { Collection } from "./collection.js" */
@@ -12,7 +13,7 @@ import { icon } from "./icons.js";
 const SETTLE_MS = 50;
 
 /** @param {() => Promise<Element>} load */
-function frame(load) {
+export function frame(load) {
   const element = el("div", "preview");
   setTimeout(async () => {
     if (element.isConnected) fill(element, await load().catch(() => icon("file")));
@@ -27,15 +28,18 @@ const figureOf = async ({ name }, id) => drawDescriptor(await getItem(name, id))
 export const descriptorPreview = (collection, id) => frame(() => figureOf(collection, id));
 
 /** For an item from a list or a search, whose link needs no key. @param {Collection} collection @param {Item} item */
-export const preview = (collection, { id, thumbnail }) =>
-  thumbnail
-    ? frame(async () => el("img", { src: thumbnail, alt: "", draggable: false }))
-    : descriptorPreview(collection, id);
+export function preview(collection, { id, thumbnail, region }) {
+  if (!thumbnail) return descriptorPreview(collection, id);
+  return frame(async () => {
+    const image = el("img", { src: thumbnailUrl(thumbnail), alt: "", draggable: false });
+    return region ? withRegion(image, region.item) : image;
+  });
+}
 
 /** With only an id there is no signed link, so the thumbnail is fetched with the key.
  * @param {Collection} collection @param {string} id */
-export function previewById(collection, id) {
-  if (!collection.pictures) return descriptorPreview(collection, id);
+export function thumbnailOrFigure(collection, id) {
   const figure = () => figureOf(collection, id);
-  return frame(() => getThumbnail(collection.name, id).then((blob) => blobImage(blob, ""), figure));
+  if (!collection.pictures) return figure();
+  return getThumbnail(collection.name, id).then((blob) => blobImage(blob, ""), figure);
 }

@@ -5,6 +5,8 @@ import { announceChange } from "./collection.js";
 import { button } from "./controls.js";
 import { el, fill } from "./dom.js";
 import { counted, sentence, whole } from "./format.js";
+import { modelProgress } from "./models.js";
+import { rememberOriginals } from "./originals.js";
 
 /** @import { Collection } from "./collection.js" */
 /** @import { Found } from "./files.js" */
@@ -36,7 +38,8 @@ export async function upload(collection, files) {
     title,
     button("Stop", () => stop.abort(), { kind: "quiet" }),
   );
-  const card = el("section", "upload card", head, bar, status, failures);
+  const model = modelProgress();
+  const card = el("section", "upload card", head, bar, status, model.element, failures);
   for (const earlier of uploads.querySelectorAll(".done")) earlier.remove();
   uploads.append(card);
 
@@ -82,7 +85,8 @@ export async function upload(collection, files) {
 
   const warn = (/** @type {Event} */ event) => event.preventDefault();
   addEventListener("beforeunload", warn);
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
+  rememberOriginals(collection.name, files);
+  await model.during(Promise.all(Array.from({ length: AT_ONCE }, work)));
   removeEventListener("beforeunload", warn);
 
   const outcome = stop.signal.aborted ? "Stopped" : "Finished";

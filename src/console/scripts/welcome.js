@@ -1,8 +1,10 @@
 // The page of a server or a collection that holds nothing yet.
 
+import { SERVER } from "./api.js";
 import { button } from "./controls.js";
 import { el } from "./dom.js";
 import { chooser, fromFiles } from "./files.js";
+import { lookalike } from "./shell.js";
 import { upload } from "./upload.js";
 
 /** @import { Collection } from "./collection.js" */
@@ -24,11 +26,11 @@ export function addButtons(collection) {
 /** @param {Collection} collection */
 export function welcome(collection) {
   const { name, files, pictures } = collection;
-  const items = `${location.origin}/v1/collections/${name}/items`;
+  const items = `${SERVER}/v1/collections/${name}/items`;
   const [title, command] = files
     ? [
         `Drop ${pictures ? "pictures" : "files"} or a folder here`,
-        `lookalike add ${name} ~/${pictures ? "Pictures" : "Music"}`,
+        lookalike("add", name, pictures ? "~/Pictures" : "~/Music"),
       ]
     : ["Drop an NDJSON file here", `curl ${items} -H 'Content-Type: application/x-ndjson' --data-binary @items.ndjson`];
   const text = files
@@ -37,7 +39,7 @@ export function welcome(collection) {
   return el(
     "section",
     "welcome",
-    el("img", { src: "/console/icon.svg", alt: "", width: 72, height: 72 }),
+    el("img", { src: "console/icon.svg", alt: "", width: 72, height: 72 }),
     el("h1", {}, title),
     el("p", {}, ...text),
     addButtons(collection),

@@ -18,7 +18,10 @@ function before(text) {
 /** @param {import("../collection.js").Collection} collection @param {AbortSignal} life */
 export function browser(collection, life) {
   if (!collection.info) {
-    const element = notice(`Search ${collection.name}`, "A search key cannot list items. Make a query to see some.");
+    const text =
+      "A search key cannot list items, so make a query. Its hits hold only the items and fields that the " +
+      "collection's “public” setting shows, which the admin key can change under Settings.";
+    const element = notice(`Search ${collection.name}`, text);
     return { element, show() {}, expire() {} };
   }
   const { grid, toggle } = gallery(collection, life);

@@ -1,9 +1,8 @@
 // A picture on which a box can be drawn, with the pointer or the arrow keys.
 
-import { el } from "../dom.js";
-import { pointerIn } from "./editor.js";
+import { el, pointerIn } from "../dom.js";
 
-/** @typedef {[left: number, top: number, right: number, bottom: number]} Crop */
+/** @typedef {import("../api.js").Box} Crop */
 
 const [LEAST, STEP] = [0.04, 0.05];
 /** @type {Record<string, [number, number]>} */

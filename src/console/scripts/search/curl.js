@@ -1,26 +1,20 @@
 // The current query as a command for a POSIX shell.
 
-import { key, queryPath } from "../api.js";
+import { base64, key, queryPath, SERVER } from "../api.js";
 import { openDialog } from "../dialog.js";
 import { el } from "../dom.js";
+import { quoted } from "../shell.js";
 
 /** @import { Query } from "../api.js" */
 
 /** Longer bodies go through standard input, since systems limit the length of an argument. */
 const LONGEST_ARGUMENT = 4096;
 
-/** @param {string} text */
-const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-
-/** @param {Blob} blob */
-const base64 = async (blob) =>
-  btoa(Array.from(new Uint8Array(await blob.arrayBuffer()), (byte) => String.fromCharCode(byte)).join(""));
-
 /** @param {string} name @param {Query} query */
 async function command(name, { fields, file }) {
   // A sketch, a thumbnail or a pasted picture is not on disk, so it travels inside the JSON.
   const onDisk = file instanceof File ? file : undefined;
-  const parts = [`curl ${quoted(location.origin + queryPath(name, "search", { fields, file: onDisk }))}`];
+  const parts = [`curl ${quoted(SERVER + queryPath(name, "search", { fields, file: onDisk }))}`];
   if (key()) parts.push('-H "Authorization: Bearer $LOOKALIKE_KEY"');
   if (onDisk) {
     parts.push(`--data-binary ${quoted(`@./${onDisk.name}`)}`);
@@ -39,7 +33,7 @@ export async function copyAsCurl(name, query) {
   const status = el("p", { role: "status" });
   const needs = [
     query.file instanceof File && `Run it in the folder that holds ${query.file.name}.`,
-    key() && "Set LOOKALIKE_KEY to your key first.",
+    key() && "Set LOOKALIKE_KEY to your key first. A search key sees only what the “public” setting shows.",
   ];
   openDialog("Copy as curl", el("div", "stack", text, status));
   try {

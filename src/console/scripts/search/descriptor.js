@@ -20,7 +20,7 @@ export function descriptorEditor({ info }, onchange) {
   return {
     element: form("editor", onchange, field("Query object", text), submitButton("Search")),
     isEmpty: () => text.value.trim() === "",
-    query: async ({ common }) => ({ title: "Nearest to the query", fields: { ...common, ...jsonIn(text) } }),
+    query: async () => ({ title: "Nearest to the query", fields: { ...jsonIn(text) } }),
     clear() {
       text.value = "";
     },

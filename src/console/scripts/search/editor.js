@@ -3,21 +3,14 @@
 import { el } from "../dom.js";
 
 /**
- * @typedef {import("../api.js").Query & {title: string}} TitledQuery
- * @typedef {{common: import("../api.js").Fields, aspect?: string, orientations?: string}} Options
+ * @typedef {import("../api.js").Query & {title: string, picture?: Blob}} TitledQuery The picture is for showing.
+ * @typedef {{aspect?: string, orientations?: string}} Framing
  * @typedef {object} Editor One way to make a query.
  * @property {HTMLElement} element
  * @property {() => boolean} isEmpty
- * @property {(options: Options) => Promise<TitledQuery>} query
+ * @property {(framing: Framing) => Promise<TitledQuery>} query Without the options that every query has.
  * @property {() => void} clear
  */
-
-/** Where the pointer is, as fractions of an element. @param {PointerEvent} event @param {Element} element
- * @returns {[number, number]} */
-export function pointerIn(event, element) {
-  const { left, top, width, height } = element.getBoundingClientRect();
-  return [(event.clientX - left) / width, (event.clientY - top) / height];
-}
 
 /** @type {Record<string, string>} */
 const COLORS = {

@@ -2,15 +2,15 @@
 
 import { getThumbnail } from "../api.js";
 import { button } from "../controls.js";
-import { blobImage, el, fill } from "../dom.js";
+import { el, fill, loadImage } from "../dom.js";
 import { chooser } from "../files.js";
 import { icon } from "../icons.js";
 import { descriptorPreview } from "../preview.js";
-import { viewLink } from "../route.js";
 import { cropper } from "./crop.js";
 
-/** @param {import("../collection.js").Collection} collection @param {() => void} onchange */
-export function exampleEditor(collection, onchange) {
+/** @param {import("../collection.js").Collection} collection @param {() => void} onchange
+ * @param {(file: Blob) => void} onchoose */
+export function exampleEditor(collection, onchange, onchoose) {
   /** @type {Blob | undefined} */
   let file;
   /** It hides the file, which returns when the user goes back. @type {string | null} */
@@ -20,11 +20,7 @@ export function exampleEditor(collection, onchange) {
   /** @type {import("./crop.js").Crop | undefined} */
   let crop;
 
-  const input = chooser({}, ([chosen]) => {
-    useFile(chosen);
-    location.assign(viewLink(collection.name));
-    onchange();
-  });
+  const input = chooser({}, ([chosen]) => chosen && onchoose(chosen));
   const [stage, hint] = [el("div", "stage"), el("span", "muted")];
   const choose = button("Choose file", () => input.click(), { kind: "quiet" });
   const footer = el("div", "spread", hint, collection.files && choose);
@@ -53,14 +49,7 @@ export function exampleEditor(collection, onchange) {
     picture = own;
     if (isEmpty()) return fill(stage, invitation);
     const blob = await own;
-    const image = blob && collection.pictures && blobImage(blob, title());
-    // The server reads formats that the browser cannot show, such as TIFF.
-    const shown =
-      image &&
-      (await image.decode().then(
-        () => image,
-        () => undefined,
-      ));
+    const shown = blob && collection.pictures && (await loadImage(blob, title()));
     if (picture !== own) return;
     if (!shown) return fill(stage, standIn());
     const box = cropper(shown, (next) => {
@@ -86,13 +75,12 @@ export function exampleEditor(collection, onchange) {
   }
 
   /** @type {import("./editor.js").Editor["query"]} */
-  async function query({ common, aspect, orientations }) {
-    const name = `Similar to ${crop ? "a part of " : ""}${title()}`;
-    const byId = { title: name, fields: { id, ...common, aspect } };
-    if (id !== null && !crop && !orientations) return byId;
+  async function query({ aspect, orientations }) {
+    const shown = { title: `Similar to ${crop ? "a part of " : ""}${title()}`, picture: await picture };
     // Only a file can be cropped or turned. Originals are not kept, so a stored item's thumbnail stands in.
-    const sent = await picture;
-    return sent ? { title: name, file: sent, fields: { ...common, aspect, orientations, crop } } : byId;
+    const needsFile = id === null || crop || orientations;
+    if (needsFile && shown.picture) return { ...shown, file: shown.picture, fields: { aspect, orientations, crop } };
+    return { ...shown, fields: { id, aspect } };
   }
 
   draw();

@@ -25,22 +25,24 @@ export function searchOptions(collection, onchange) {
   const open = matchMedia("(min-width: 761px)").matches;
   const element = el("details", { open, onchange }, el("summary", {}, "Options"), fields);
 
-  /** @returns {import("./editor.js").Options} */
   const read = () => ({
-    common: {
-      k: numberIn(k),
-      radius: numberIn(radius),
-      filter: jsonIn(filter),
-      group_by: groupBy.value.trim() || undefined,
-      strategy: strategy.value || undefined,
-    },
-    aspect: aspect.value || undefined,
-    orientations: orientations.value || undefined,
+    k: numberIn(k),
+    radius: numberIn(radius),
+    filter: jsonIn(filter),
+    group_by: groupBy.value.trim() || undefined,
+    strategy: strategy.value || undefined,
   });
 
-  /** @param {boolean} offered */
-  function offerPictureOptions(offered) {
-    aspect.disabled = orientations.disabled = !offered;
+  /** @param {HTMLSelectElement} control */
+  const chosenIn = (control) => (control.disabled ? undefined : control.value || undefined);
+
+  /** @returns {import("./editor.js").Framing} */
+  const framing = () => ({ aspect: chosenIn(aspect), orientations: chosenIn(orientations) });
+
+  /** @param {{aspect: boolean, orientations: boolean}} offered */
+  function offer(offered) {
+    aspect.disabled = !offered.aspect;
+    orientations.disabled = !offered.orientations;
   }
-  return { element, read, offerPictureOptions };
+  return { element, read, framing, offer };
 }

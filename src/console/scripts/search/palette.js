@@ -4,8 +4,9 @@ import { button, iconButton } from "../controls.js";
 import { el, fill } from "../dom.js";
 import { swatches } from "./editor.js";
 
-/** @param {() => void} onchange @returns {import("./editor.js").Editor} */
-export function paletteEditor(onchange) {
+/** @param {string} using The descriptor that reads colours. @param {() => void} onchange
+ * @returns {import("./editor.js").Editor} */
+export function paletteEditor(using, onchange) {
   /** @type {Set<{color: HTMLInputElement, weight: HTMLInputElement}>} */
   const chosen = new Set();
   const [mix, rows] = [el("div", "mix"), el("div", "mix-rows")];
@@ -53,7 +54,7 @@ export function paletteEditor(onchange) {
   return {
     element: el("div", "editor", mix, swatches(add), rows, other),
     isEmpty: () => chosen.size === 0,
-    query: async ({ common }) => ({ title: "Pictures in these colours", fields: { palette: read(), ...common } }),
+    query: async () => ({ title: "Pictures in these colours", fields: { palette: read(), using } }),
     clear,
   };
 }

@@ -1,15 +1,16 @@
 // Search by painting. What is left unpainted stays transparent, and the server leaves it out.
 
 import { button } from "../controls.js";
-import { el } from "../dom.js";
-import { pointerIn, swatches } from "./editor.js";
+import { el, pointerIn } from "../dom.js";
+import { swatches } from "./editor.js";
 
 const [WIDTH, HEIGHT] = [320, 240];
 
 /** @typedef {{color: string, size: number, path: Path2D}} Stroke */
 
-/** @param {() => void} onchange @returns {import("./editor.js").Editor} */
-export function sketchEditor(onchange) {
+/** @param {string} using The descriptor that reads colours. @param {() => void} onchange
+ * @returns {import("./editor.js").Editor} */
+export function sketchEditor(using, onchange) {
   const canvas = el("canvas", { className: "sketch", width: WIDTH, height: HEIGHT, ariaLabel: "Sketch" });
   const brush = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   const color = el("input", { type: "color", value: "#2277c9", ariaLabel: "Brush colour" });
@@ -62,12 +63,12 @@ export function sketchEditor(onchange) {
   return {
     element: el("div", "editor", canvas, swatches(pick), el("div", "spread", color, size, undo)),
     isEmpty: () => strokes.length === 0,
-    async query({ common }) {
+    async query() {
       /** @type {Blob} */
       const file = await new Promise((resolve, reject) =>
         canvas.toBlob((blob) => (blob ? resolve(blob) : reject(new Error("the sketch could not be saved")))),
       );
-      return { title: "Similar to the sketch", file, fields: { ...common, aspect: "layout" } };
+      return { title: "Similar to the sketch", file, fields: { using, aspect: "layout" } };
     },
     clear() {
       strokes.length = 0;
