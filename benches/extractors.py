@@ -41,6 +41,9 @@ TRIALS = {
     "sift": Trial(
         "wang", [files.recompressed, files.turned_and_rescaled], files.large_photograph, peers.sift, peers.sqfd_scan
     ),
+    "surf": Trial(
+        "wang", [files.recompressed, files.turned_and_rescaled], files.large_photograph, None, peers.sqfd_scan
+    ),
     "shape": Trial("mpeg7-shapes", [files.moved_silhouette], files.large_silhouette, peers.contour, peers.dtw_scan),
     "audio": Trial(
         "spoken-digits",
@@ -119,7 +122,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=["quality", "speed"])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", nargs="+", choices=TRIALS, default=list(TRIALS))
+    parser.add_argument("--only", nargs="+", choices=TRIALS, default=[kind for kind in TRIALS if kind != "surf"])
     parser.add_argument("--copies", type=int, default=345)
     arguments = parser.parse_args()
     cv2.setNumThreads(1)

@@ -16,6 +16,7 @@ mod shape;
 mod sift;
 mod siglip;
 mod sound;
+mod surf;
 mod transformer;
 
 use serde::Deserialize;
@@ -91,7 +92,8 @@ impl Framing {
 }
 
 impl Extractor {
-    /// The descriptor of a query file in each orientation of its framing.
+    /// The descriptors of a query file, of which the nearest counts: one for each orientation, if
+    /// its framing names any.
     pub fn query(&self, file: &[u8], framing: &Framing) -> Result<Vec<Descriptor>> {
         match self {
             Self::Files(describe) => {
@@ -100,6 +102,9 @@ impl Extractor {
             Self::Pictures(extractor) => {
                 let side = extractor.query_side().max(extractor.side_for(file));
                 let picture = framing.decode(file, side)?;
+                if framing.orientations.is_none() && !framing.sketch {
+                    return extractor.readings(&picture);
+                }
                 let describe = |&orientation| {
                     let picture = picture.oriented(orientation);
                     if framing.sketch {

@@ -54,6 +54,11 @@ pub trait PictureExtractor: Send + Sync {
 
     fn describe(&self, picture: &Picture) -> Result<Descriptor>;
 
+    /// Every descriptor that a stored copy of the picture may have got, with the likeliest first.
+    fn readings(&self, picture: &Picture) -> Result<Vec<Descriptor>> {
+        Ok(vec![self.describe_query(picture)?])
+    }
+
     /// A query is not stored, so it may be described more fully.
     fn describe_query(&self, picture: &Picture) -> Result<Descriptor> {
         self.describe(picture)

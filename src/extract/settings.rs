@@ -7,7 +7,7 @@ use super::models::{Model, Models};
 use super::recipe::{Choices, Extractor, Recipe};
 use super::{
     audio, color_structure, color_texture, keypoints, melody, scalable_color, semantic, shape,
-    sift, siglip,
+    sift, siglip, surf,
 };
 use crate::error::{Error, Result};
 use crate::space::SpaceSettings;
@@ -36,6 +36,8 @@ pub enum ExtractorKind {
     ColorStructure,
     Sift,
     Keypoints,
+    /// Only in a build with the cargo feature `surf`.
+    Surf,
     Shape,
     Audio,
     Melody,
@@ -51,6 +53,7 @@ impl ExtractorSettings {
             ExtractorKind::ColorStructure => color_structure::RECIPE,
             ExtractorKind::Sift => sift::RECIPE,
             ExtractorKind::Keypoints => keypoints::RECIPE,
+            ExtractorKind::Surf => surf::RECIPE,
             ExtractorKind::Shape => shape::RECIPE,
             ExtractorKind::Audio => audio::RECIPE,
             ExtractorKind::Melody => melody::RECIPE,

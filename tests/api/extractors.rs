@@ -75,7 +75,7 @@ fn tune(seed: u64, length: usize, key: u8, beat: u8) -> Vec<(u8, u8)> {
 fn original_and_copy(kind: &str, seed: u64) -> [Vec<u8>; 2] {
     let larger = || imageops::resize(&picture(seed), 240, 180, imageops::FilterType::Nearest);
     match kind {
-        "sift" => [png(picture(seed)), png(imageops::rotate90(&larger()))],
+        "sift" | "surf" => [png(picture(seed)), png(imageops::rotate90(&larger()))],
         "shape" => {
             let mut copy = imageops::flip_horizontal(&silhouette(seed, 130, 1.0));
             imageops::invert(&mut copy);
@@ -149,6 +149,32 @@ async fn edited_copies_find_their_originals() {
             );
         }
     }
+}
+
+#[cfg(feature = "surf")]
+#[tokio::test]
+async fn surf_finds_turned_copies_and_describes_thin_pictures() {
+    let server = server_with(&["surf"]).await;
+    let pairs: Vec<_> = (0..8).map(|seed| original_and_copy("surf", seed)).collect();
+    for (id, [original, _]) in pairs.iter().enumerate() {
+        server.put_file(&format!("surf/items/{id}"), original.clone()).await.expect(201);
+    }
+    for (width, height) in [(1, 1), (900, 2), (3, 500), (400, 13)] {
+        let file = png(RgbImage::from_pixel(width, height, Rgb([200, 30, 30])));
+        server.put_file(&format!("surf/items/thin{width}"), file).await.expect(201);
+    }
+    for (id, [_, copy]) in pairs.into_iter().enumerate() {
+        let answer = server.post_file("surf/search", copy).await.expect(200);
+        assert_eq!(answer["hits"][0]["id"], id.to_string());
+    }
+}
+
+#[cfg(not(feature = "surf"))]
+#[tokio::test]
+async fn surf_says_how_to_get_it() {
+    let server = Server::start();
+    let refusal = server.put("c", json!({"extractor": {"kind": "surf"}})).await.expect(400);
+    assert!(refusal["error"]["message"].as_str().unwrap().contains("--features surf"));
 }
 
 #[tokio::test]

@@ -2,7 +2,8 @@
 //! bends.
 //!
 //! The series starts at a place, and runs in a direction, that the shape itself decides. So
-//! turning, scaling or mirroring the picture leaves it alone.
+//! turning, scaling or mirroring the picture leaves it alone. Where that decision is close, a query
+//! is read in each way that it could have fallen.
 
 mod outline;
 
@@ -26,6 +27,13 @@ const BEND_WEIGHT: f64 = 0.5;
 /// The start is the greatest distance after smoothing over this many points either way.
 const START_REACH: usize = 28;
 
+/// A peak of the smoothed distance that is within this share of the mean distance of the greatest
+/// could be a copy's start.
+const CLOSE_PEAK: f64 = 0.02;
+/// A copy could run against a lean of this share of the mean distance.
+const SLIGHT_LEAN: f64 = 0.003;
+const MOST_READINGS: usize = 16;
+
 type Point = [f64; 2];
 
 pub struct Shape;
@@ -48,6 +56,33 @@ impl PictureExtractor for Shape {
     }
 
     fn describe(&self, picture: &Picture) -> Result<Descriptor> {
+        let outline = Outline::of(picture)?;
+        Ok(outline.series(outline.walks()[0]))
+    }
+
+    fn readings(&self, picture: &Picture) -> Result<Vec<Descriptor>> {
+        let outline = Outline::of(picture)?;
+        let walks = outline.walks().into_iter().take(MOST_READINGS);
+        Ok(walks.map(|walk| outline.series(walk)).collect())
+    }
+}
+
+struct Outline {
+    /// Evenly spaced around the origin, clockwise.
+    points: Vec<Point>,
+    radii: Vec<[f64; 1]>,
+    mean_radius: f64,
+}
+
+/// One way round an outline.
+#[derive(Clone, Copy)]
+struct Walk {
+    start: usize,
+    is_clockwise: bool,
+}
+
+impl Outline {
+    fn of(picture: &Picture) -> Result<Self> {
         let small = picture.width.max(picture.height) < SIDE;
         let corners =
             if small { outline::trace(&fitted(picture, SIDE)) } else { outline::trace(picture) }?;
@@ -58,36 +93,51 @@ impl PictureExtractor for Shape {
         let centroid: Point =
             from_fn(|axis| points.iter().map(|point| point[axis]).sum::<f64>() / POINTS as f64);
         points.iter_mut().for_each(|point| *point = minus(*point, centroid));
-        Ok(Descriptor::Series(series(points)))
+        let radii: Vec<_> = points.iter().map(|&point| [length(point)]).collect();
+        let mean_radius = radii.as_flattened().iter().sum::<f64>() / POINTS as f64;
+        Ok(Self { points, radii, mean_radius })
     }
-}
 
-/// Takes evenly spaced points around the origin, clockwise.
-fn series(points: Vec<Point>) -> Series {
-    let radii: Vec<_> = points.iter().map(|&point| [length(point)]).collect();
-    let mean = radii.as_flattened().iter().sum::<f64>() / POINTS as f64;
-    let broad = smoothed(&radii, START_REACH).into_flattened();
-    let start =
-        (0..POINTS).max_by(|&a, &b| broad[a].total_cmp(&broad[b])).expect("there are points");
-    let lean: f64 = (1..POINTS)
-        .map(|place| broad[(start + place) % POINTS] * (0.5 - place as f64 / POINTS as f64))
-        .sum();
-    let stride = if lean >= 0.0 { POINTS / STEPS } else { POINTS - POINTS / STEPS };
+    /// The walk that is stored, and then those that nearly tie with it.
+    fn walks(&self) -> Vec<Walk> {
+        let broad = smoothed(&self.radii, START_REACH).into_flattened();
+        let around = |place: usize| broad[place % POINTS];
+        let is_peak = |&at: &usize| broad[at] >= around(at + 1).max(around(at + POINTS - 1));
+        let mut peaks: Vec<_> = (0..POINTS).rev().filter(is_peak).collect();
+        peaks.sort_by(|&a, &b| broad[b].total_cmp(&broad[a]));
+        let least = broad[peaks[0]] - CLOSE_PEAK * self.mean_radius;
+        let mut walks = vec![];
+        for start in peaks.into_iter().take_while(|&start| broad[start] >= least) {
+            let weighted = |place| around(start + place) * (0.5 - place as f64 / POINTS as f64);
+            let lean: f64 = (1..POINTS).map(weighted).sum();
+            let is_clockwise = lean >= 0.0;
+            walks.push(Walk { start, is_clockwise });
+            if lean.abs() < SLIGHT_LEAN * self.mean_radius * POINTS as f64 {
+                walks.push(Walk { start, is_clockwise: !is_clockwise });
+            }
+        }
+        walks
+    }
 
-    let spacing = perimeter(&points) / POINTS as f64;
-    let bend = |at: usize, reach: usize| {
-        let before = points[(at + POINTS - reach) % POINTS];
-        let (chord, arm) =
-            (minus(points[(at + reach) % POINTS], before), minus(points[at], before));
-        let height = (arm[0] * chord[1] - arm[1] * chord[0]) / length(chord).max(spacing);
-        BEND_WEIGHT * height / (spacing * reach as f64)
-    };
-    let step = |at: usize| {
-        [radii[at][0] / mean, bend(at, CHORDS[0]), bend(at, CHORDS[1])]
-            .map(|value| value as f32)
-            .to_vec()
-    };
-    Series::Points((0..STEPS).map(|index| step((start + index * stride) % POINTS)).collect())
+    fn series(&self, Walk { start, is_clockwise }: Walk) -> Descriptor {
+        let Self { points, radii, mean_radius } = self;
+        let stride = if is_clockwise { POINTS / STEPS } else { POINTS - POINTS / STEPS };
+        let spacing = perimeter(points) / POINTS as f64;
+        let bend = |at: usize, reach: usize| {
+            let before = points[(at + POINTS - reach) % POINTS];
+            let chord = minus(points[(at + reach) % POINTS], before);
+            let arm = minus(points[at], before);
+            let height = (arm[0] * chord[1] - arm[1] * chord[0]) / length(chord).max(spacing);
+            BEND_WEIGHT * height / (spacing * reach as f64)
+        };
+        let step = |at: usize| {
+            [radii[at][0] / mean_radius, bend(at, CHORDS[0]), bend(at, CHORDS[1])]
+                .map(|value| value as f32)
+                .to_vec()
+        };
+        let steps = (0..STEPS).map(|index| step((start + index * stride) % POINTS));
+        Descriptor::Series(Series::Points(steps.collect()))
+    }
 }
 
 /// Points at equal distances along a closed path.

@@ -2,23 +2,25 @@
 
 use fearless_simd::dispatch;
 
-use super::feature::DIMS;
 use crate::space::simd;
 
 const CENTROIDS: usize = 16;
 const ROUNDS: usize = 3;
 
-pub type Weighted = (f32, [f32; DIMS]);
+pub type Weighted<const DIMS: usize> = (f32, [f32; DIMS]);
 
 /// The heaviest features are the likeliest to be in a copy too, so they are the seeds.
-pub fn cluster(mut features: Vec<Weighted>) -> Vec<Weighted> {
+pub fn cluster<const DIMS: usize>(mut features: Vec<Weighted<DIMS>>) -> Vec<Weighted<DIMS>> {
     features.sort_by(|a, b| b.0.total_cmp(&a.0));
     let seeds = features[..features.len().min(CENTROIDS)].to_vec();
     (0..ROUNDS).fold(seeds, |clusters, _| regrouped(&features, &clusters))
 }
 
 /// Moves each centre c to the mean of the features f for which it has the least ½‖c‖² − ⟨c, f⟩.
-fn regrouped(features: &[Weighted], clusters: &[Weighted]) -> Vec<Weighted> {
+fn regrouped<const DIMS: usize>(
+    features: &[Weighted<DIMS>],
+    clusters: &[Weighted<DIMS>],
+) -> Vec<Weighted<DIMS>> {
     let (mut halves, mut axes) = ([f32::INFINITY; CENTROIDS], [[0.0; CENTROIDS]; DIMS]);
     for (index, (_, centre)) in clusters.iter().enumerate() {
         halves[index] = centre.iter().map(|value| value * value).sum::<f32>() / 2.0;

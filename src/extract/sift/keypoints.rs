@@ -5,6 +5,7 @@ use std::array::from_fn;
 use fearless_simd::{dispatch, f32x16, prelude::*};
 
 use super::plane::{LANES, Plane};
+use super::quadratic::Quadratic;
 use crate::space::simd;
 
 /// Levels of an octave in which keypoints are sought.
@@ -125,26 +126,12 @@ fn fit(detector: &Detector, levels: &[Plane], mut at: [usize; 3]) -> Option<Keyp
     let inside =
         [BORDER..levels[0].width - BORDER, BORDER..levels[0].height - BORDER, 1..LEVELS + 1];
     for _ in 0..=MOVES {
-        let sample = |moves: &[(usize, isize)]| {
-            let mut at = at;
-            moves.iter().for_each(|&(axis, step)| at[axis] = at[axis].wrapping_add_signed(step));
-            difference(levels, at)
-        };
-        let slope: [f32; 3] = from_fn(|axis| (sample(&[(axis, 1)]) - sample(&[(axis, -1)])) / 2.0);
-        let curvature = |a: usize, b: usize| {
-            let corner = |along, across| sample(&[(a, along), (b, across)]);
-            if a == b {
-                sample(&[(a, 1)]) + sample(&[(a, -1)]) - 2.0 * sample(&[])
-            } else {
-                (corner(1, 1) - corner(1, -1) - corner(-1, 1) + corner(-1, -1)) / 4.0
-            }
-        };
-        let hessian = from_fn(|a| from_fn(|b| curvature(a, b)));
-        let offset = solve(hessian, slope).map(|step| -step);
+        let Quadratic { hessian, offset, peak } =
+            Quadratic::around(at, |at| difference(levels, at));
         // A little over ½, or an extreme midway between two samples would send the fit back and
         // forth.
         if offset.iter().all(|step| step.abs() < 0.6) {
-            let contrast = (sample(&[]) + dot(slope, offset) / 2.0).abs();
+            let contrast = peak.abs();
             let [[xx, xy, _], [_, yy, _], _] = hessian;
             let round = (xx + yy) * (xx + yy) * edge_ratio
                 < (edge_ratio + 1.0) * (edge_ratio + 1.0) * (xx * yy - xy * xy);
@@ -160,17 +147,4 @@ fn fit(detector: &Detector, levels: &[Plane], mut at: [usize; 3]) -> Option<Keyp
         }
     }
     None
-}
-
-/// Cramer's rule, for a symmetric matrix.
-fn solve([a, b, c]: [[f32; 3]; 3], right: [f32; 3]) -> [f32; 3] {
-    let cross = |u: [f32; 3], v: [f32; 3]| {
-        from_fn(|i| u[(i + 1) % 3] * v[(i + 2) % 3] - u[(i + 2) % 3] * v[(i + 1) % 3])
-    };
-    let cofactors = [cross(b, c), cross(c, a), cross(a, b)];
-    cofactors.map(|row| dot(row, right) / dot(a, cofactors[0]))
-}
-
-fn dot(a: [f32; 3], b: [f32; 3]) -> f32 {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }

@@ -7,19 +7,19 @@ pub(super) mod feature;
 pub(super) mod keypoints;
 pub(super) mod octave;
 pub(super) mod plane;
-mod signature;
+pub(super) mod quadratic;
+pub(super) mod signature;
 
 use self::feature::{DIMS, Gradients};
 use self::keypoints::{Detector, Keypoint, LEVELS};
 use self::octave::{CAMERA_SIGMA, octaves};
 use self::plane::Plane;
-use self::signature::{ALPHA, Feature};
+use self::signature::Feature;
 use super::picture::{self, Picture};
 use super::raster::fitted;
 use super::recipe::{Extractor, PictureExtractor, Recipe};
 use crate::error::Result;
-use crate::space::sqfd::{Similarity, SqfdSettings};
-use crate::space::{Descriptor, SpaceSettings};
+use crate::space::Descriptor;
 
 const SIDE: usize = 384;
 const DETECTOR: Detector = Detector { first_sigma: 1.6, least_contrast: 0.004, edge_ratio: 10.0 };
@@ -28,22 +28,11 @@ pub struct Sift;
 
 pub const RECIPE: Recipe = Recipe {
     newest_version: 1,
-    space: |_| space(),
+    space: |_| signature::space(DIMS),
     duplicate_radius: 1.2,
     recognises: picture::recognises,
     build: |_| Ok(Extractor::Pictures(Box::new(Sift))),
 };
-
-fn space() -> SpaceSettings {
-    let (similarity, scales) = (Similarity::Gaussian, vec![1.0; DIMS]);
-    SpaceSettings::Sqfd(SqfdSettings {
-        dims: DIMS,
-        similarity,
-        alpha: ALPHA.into(),
-        scales,
-        normalize: false,
-    })
-}
 
 impl PictureExtractor for Sift {
     fn side(&self) -> usize {
@@ -55,7 +44,7 @@ impl PictureExtractor for Sift {
     }
 }
 
-fn features(picture: &Picture) -> Vec<Feature> {
+fn features(picture: &Picture) -> Vec<Feature<DIMS>> {
     let mut features = vec![];
     for octave in octaves(DETECTOR, &Plane::grey(picture), CAMERA_SIGMA) {
         for level in 1..=LEVELS {

@@ -6,25 +6,35 @@
 //! strictly.
 
 use super::cluster::{Weighted, cluster};
-use super::feature::DIMS;
-use crate::space::Signature;
+use crate::space::sqfd::{Similarity, SqfdSettings};
+use crate::space::{Signature, SpaceSettings};
 
-pub const ALPHA: f32 = 32.0;
+const ALPHA: f32 = 32.0;
 const LANDMARKS: usize = 32;
 /// A feature of the usual contrast has this length when it is clustered, and a clearer one is
 /// longer.
 const SHRUNK_LENGTH: f32 = 0.25;
 const USUAL_CONTRAST: f32 = 0.02;
 
-pub struct Feature {
+pub struct Feature<const DIMS: usize> {
     /// The keypoint's blur, in pixels of the picture.
     pub size: f32,
     pub contrast: f32,
     pub bins: [f32; DIMS],
 }
 
+pub fn space(dims: usize) -> SpaceSettings {
+    SpaceSettings::Sqfd(SqfdSettings {
+        dims,
+        similarity: Similarity::Gaussian,
+        alpha: ALPHA.into(),
+        scales: vec![1.0; dims],
+        normalize: false,
+    })
+}
+
 /// A picture without keypoints gets one centroid at the origin.
-pub fn summarise(mut features: Vec<Feature>) -> Signature {
+pub fn summarise<const DIMS: usize>(mut features: Vec<Feature<DIMS>>) -> Signature {
     if features.is_empty() {
         return Signature { weights: vec![1.0], centroids: vec![vec![0.0; DIMS]] };
     }
@@ -37,9 +47,9 @@ pub fn summarise(mut features: Vec<Feature>) -> Signature {
 }
 
 /// Their weights sum to 1.
-fn clusters(features: &[Feature]) -> Vec<Weighted> {
+fn clusters<const DIMS: usize>(features: &[Feature<DIMS>]) -> Vec<Weighted<DIMS>> {
     let total: f32 = features.iter().map(|feature| feature.size.sqrt()).sum();
-    let shrunk = |feature: &Feature| {
+    let shrunk = |feature: &Feature<DIMS>| {
         let length = SHRUNK_LENGTH * (feature.contrast / USUAL_CONTRAST).sqrt().sqrt();
         (feature.size.sqrt() / total, feature.bins.map(|bin| bin * length))
     };
@@ -48,7 +58,9 @@ fn clusters(features: &[Feature]) -> Vec<Weighted> {
 
 /// Their product with themselves is 1, so that pictures which share none are all equally far apart
 /// in this part.
-fn landmarks(features: &[Feature]) -> impl Iterator<Item = Weighted> {
+fn landmarks<const DIMS: usize>(
+    features: &[Feature<DIMS>],
+) -> impl Iterator<Item = Weighted<DIMS>> {
     let mut product = features.len() as f32;
     for (index, a) in features.iter().enumerate() {
         for b in &features[..index] {
