@@ -75,6 +75,12 @@ impl<T: Pod> Array<T> {
         let padded = size.checked_next_multiple_of(LINE).filter(|&padded| padded <= bytes.len())?;
         Some(Self { bytes: bytes.split_to(padded).slice(..size), element: PhantomData })
     }
+
+    /// Takes what `write_counted` wrote.
+    pub fn take_counted(bytes: &mut Bytes) -> Option<Self> {
+        let len = Array::<u64>::take(bytes, 1)?[0];
+        Self::take(bytes, len.try_into().ok()?)
+    }
 }
 
 impl<T: Pod> Deref for Array<T> {
@@ -91,6 +97,12 @@ impl<T: Pod> Deref for Array<T> {
 pub fn write_array<T: Pod>(out: &mut dyn Write, values: &[T]) -> io::Result<()> {
     out.write_all(bytemuck::cast_slice(values))?;
     pad(out, size_of_val(values))
+}
+
+/// Writes an array whose length its reader cannot work out.
+pub fn write_counted<T: Pod>(out: &mut dyn Write, values: &[T]) -> io::Result<()> {
+    write_array(out, &[values.len() as u64])?;
+    write_array(out, values)
 }
 
 /// Ends an array of `size` bytes that was written in pieces.

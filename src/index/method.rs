@@ -24,6 +24,11 @@ pub trait Method: Send + Sync {
         true
     }
 
+    /// Whether merging structures copies what they know of their rows, and so measures nothing.
+    fn merges_by_copying(&self) -> bool {
+        true
+    }
+
     /// `sample` is in random order. `None` when it gives nothing to prune by.
     fn train(&self, space: &dyn Space, sample: &[Operand]) -> Option<Arc<dyn Model>>;
 

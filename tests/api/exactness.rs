@@ -139,6 +139,47 @@ async fn search_stays_exact_through_merges_retraining_and_restarts() {
 }
 
 #[tokio::test]
+async fn every_method_stays_exact_through_writes_filters_groups_and_restarts() {
+    let (mut server, mut random) = (Server::start(), Rng::with_seed(6));
+    let mut model =
+        start(&server, "c", json!({"space": {"kind": "sqfd", "dims": 3, "alpha": 0.05}})).await;
+    churn(&server, "c", &mut model, &mut random, 1500, 3000).await;
+    let analysis =
+        server.post("c/analysis", json!({"alphas": [0.05], "methods": true})).await.expect(200);
+    let methods = analysis["rows"][0]["methods"].as_object().unwrap();
+    assert_eq!(methods.len(), 7);
+    for (method, cost) in methods {
+        assert!(
+            cost["distance_computations"].as_f64().unwrap() < 0.7 * model.items.len() as f64,
+            "{method}: {cost}"
+        );
+        assert!(cost["bytes"].as_u64() > Some(0));
+        let changed = server.patch("c", json!({"index": {"method": method}})).await.expect(200);
+        assert_eq!(changed["index"]["method"], *method);
+        server.settle("c").await;
+        for restarts in [false, true] {
+            churn(&server, "c", &mut model, &mut random, 40, 3000).await;
+            if restarts {
+                server.restart();
+            }
+            check_knn_and_range(&server, "c", &model, &mut random).await;
+            for group_by in [None, Some("product")] {
+                let query = Signature::random(&mut random, 3);
+                let in_shop = |_: &str, metadata: &Value| metadata["shop"] == "a";
+                let ranking = model.ranking(&query, &model.all_axes(), in_shop, group_by);
+                let body = json!({"signature": query.json(), "filter": {"shop": "a"}, "group_by": group_by});
+                assert_hits(
+                    &server.post("c/search", body.clone()).await.expect(200),
+                    &ranking,
+                    0..10,
+                    &body,
+                );
+            }
+        }
+    }
+}
+
+#[tokio::test]
 async fn combinations_of_options_equal_brute_force() {
     type Passes = fn(&Value) -> bool;
     let filters: [(Value, Passes); 5] = [

@@ -19,7 +19,10 @@ async fn settings_are_filled_in_and_can_be_sent_back() {
     let server = Server::start();
     let created = server.put_file("photos", "").await.expect(201);
     assert_eq!(created["extractor"], json!({"kind": "color_texture", "version": 1}));
-    assert_eq!(created["index"], json!({"bound": "projection", "state": "ready"}));
+    assert_eq!(
+        created["index"],
+        json!({"method": "pivot_table", "bound": "projection", "state": "ready"})
+    );
     assert_eq!(server.put("photos", created.clone()).await.expect(200), created);
     server
         .put("photos", json!({"extractor": {"kind": "color_texture"}, "space": {"alpha": 9}}))
@@ -53,6 +56,9 @@ async fn bad_settings_are_refused_by_name() {
         (json!({"extractor": {"kind": "color_texture", "version": 2}}), "extractor.version"),
         (json!({"extractor": {"kind": "color_texture"}, "space": {"dims": 3}}), "space"),
         (json!({"space": {"kind": "edit"}, "index": {"bound": "projection"}}), "index.bound"),
+        (json!({"space": {"kind": "dtw"}, "index": {"method": "gnat"}}), "index.method"),
+        (json!({"index": {"method": "gnat", "bound": "triangle"}}), "index.bound"),
+        (json!({"index": {"method": "m_tree", "pivots": 8}}), "index.pivots"),
     ] {
         server.put("c", settings).await.refused(400, cause);
     }

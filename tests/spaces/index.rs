@@ -1,9 +1,10 @@
 //! The index against the definition.
 
 use bytemuck::Pod;
-use lookalike::index::{Bound, Collector, Method, Search, Stage, Table, Words};
+use lookalike::index::{Collector, IndexSettings, MethodKind, Search, Stage, Table, Words};
 use lookalike::memory::{Array, aligned_copy, write_array};
 use lookalike::space::{Geometry, Interval};
+use serde_json::json;
 
 use crate::random::{Collection, collections};
 
@@ -71,7 +72,7 @@ fn check_bounds(search: &mut Search, table: &Table, name: &str) {
 
 /// Checks queries from inside and outside the table, and returns the share of rows that they
 /// compared.
-fn check(collection: &Collection) -> f64 {
+fn check(collection: &Collection, method: MethodKind) -> f64 {
     let (space, all) = (&*collection.space, collection.items());
     let items = &all[4..];
     let ends = items.iter().scan(0, |end, item| {
@@ -80,9 +81,14 @@ fn check(collection: &Collection) -> f64 {
     });
     let starts: Vec<_> = std::iter::once(0).chain(ends).collect();
     let words = Words { starts: array(&starts), words: array(&collection.words[4..].concat()) };
-    let hilbert = matches!(space.geometry(), Geometry::Hilbert(_));
-    let bound = if hilbert { Bound::Projection } else { Bound::Triangle { pivots: 4 } };
-    let model = bound.train(space, &items[..64]);
+    let few_pivots = match method {
+        MethodKind::PivotTable => matches!(space.geometry(), Geometry::Metric),
+        other => matches!(other, MethodKind::PmTree | MethodKind::DIndex | MethodKind::MIndex),
+    };
+    let mut settings =
+        IndexSettings { method: Some(method), bound: None, pivots: few_pivots.then_some(4) };
+    let built = settings.build(space).unwrap();
+    let model = built.and_then(|method| method.train(space, &items[..items.len().min(64)]));
     let mut bytes = vec![];
     Table::write(space, model.as_ref(), &words, &|_| None, &mut bytes).unwrap();
     let table = Table::open(space, model, words, aligned_copy(&bytes)).unwrap();
@@ -110,7 +116,7 @@ fn check(collection: &Collection) -> f64 {
             search.index(&table, mask.as_ref(), &mut indexed);
             (compared, offered) = (compared + search.work.distances, offered + ranked.len());
             search.scan(&table, mask.as_ref(), &mut scanned);
-            assert_eq!(indexed.hits, expected, "index in {}", collection.name);
+            assert_eq!(indexed.hits, expected, "{method:?} in {}", collection.name);
             assert_eq!(scanned.hits, expected, "scan in {}", collection.name);
         }
     }
@@ -120,19 +126,47 @@ fn check(collection: &Collection) -> f64 {
 #[test]
 fn equals_the_scan_and_the_definition_in_every_space() {
     let sqfd = ["gaussian", "heuristic", "minus"].into_iter().flat_map(|similarity| {
-        let settings = serde_json::json!({"kind": "sqfd", "dims": 3, "similarity": similarity});
+        let settings = json!({"kind": "sqfd", "dims": 3, "similarity": similarity});
         [0, 1, 2, 4, 5].map(|seed| crate::random::collection(&settings, seed, 300))
     });
     for collection in collections(300).chain(sqfd) {
-        assert!(check(&collection) <= 1.0, "{}", collection.name);
+        assert!(check(&collection, MethodKind::PivotTable) <= 1.0, "{}", collection.name);
+        if !matches!(collection.space.geometry(), Geometry::Neither) {
+            for &method in &MethodKind::ALL[1..] {
+                check(&collection, method);
+            }
+        }
+    }
+}
+
+#[test]
+fn every_method_copes_with_equal_equidistant_and_few_items() {
+    let settings = json!({"kind": "jaccard"});
+    let equal = |_| json!({"set": ["a"]});
+    let equidistant = |number: usize| json!({"set": [number.to_string()]});
+    for method in MethodKind::ALL {
+        check(&Collection::of(&settings, (0..1500).map(equal)), method);
+        check(&Collection::of(&settings, (0..1500).map(equidistant)), method);
+        check(&crate::random::collection(&settings, 1, 24), method);
+    }
+}
+
+#[test]
+fn every_method_prunes_in_few_dimensions() {
+    let collection = crate::random::collection(&json!({"kind": "lp", "dims": 3, "p": 1}), 1, 6000);
+    for method in MethodKind::ALL {
+        let share = check(&collection, method);
+        assert!(share < 0.4, "{method:?} compared {share}");
     }
 }
 
 #[test]
 fn a_table_of_several_tiles_of_regions_loses_nothing() {
     for p in [1, 2] {
-        let settings = serde_json::json!({"kind": "lp", "dims": 4, "p": p});
-        assert!(check(&crate::random::collection(&settings, 1, 35_000)) < 0.1);
+        let settings = json!({"kind": "lp", "dims": 4, "p": p});
+        assert!(
+            check(&crate::random::collection(&settings, 1, 35_000), MethodKind::PivotTable) < 0.1
+        );
     }
 }
 
@@ -141,8 +175,8 @@ fn compares_with_few_rows_where_any_bound_prunes() {
     for (dims, p, prunes) in
         [(3, 1, true), (3, 3, true), (30, 3, false), (8, 2, true), (400, 2, true)]
     {
-        let settings = serde_json::json!({"kind": "lp", "dims": dims, "p": p});
-        let share = check(&crate::random::collection(&settings, 1, 3000));
+        let settings = json!({"kind": "lp", "dims": dims, "p": p});
+        let share = check(&crate::random::collection(&settings, 1, 3000), MethodKind::PivotTable);
         assert_eq!(share < 0.5, prunes, "{share} in {settings}");
     }
 }

@@ -16,6 +16,16 @@ pub struct Collection {
 }
 
 impl Collection {
+    pub fn of(settings: &Value, descriptors: impl Iterator<Item = Value>) -> Self {
+        let space = crate::space(settings);
+        let words = descriptors.map(|each| crate::pack(&*space, &each).unwrap()).collect();
+        Self::new(settings.to_string(), space, words)
+    }
+
+    fn new(name: String, space: Arc<dyn Space>, words: Vec<Vec<u32>>) -> Self {
+        let precomputed_rows = words.iter().map(|words| space.precompute(words)).collect();
+        Self { name, space, words, precomputed_rows }
+    }
     pub fn items(&self) -> Vec<Operand<'_>> {
         self.words
             .iter()
@@ -71,8 +81,7 @@ pub fn collection(settings: &Value, seed: u64, size: usize) -> Collection {
         let copy = draw.rng.choice(&words).filter(|_| draw.rng.u8(..10) == 0).cloned();
         words.extend(copy.or_else(|| crate::pack(&*space, &draw.descriptor(settings)).ok()));
     }
-    let precomputed_rows = words.iter().map(|words| space.precompute(words)).collect();
-    Collection { name: format!("{settings}, seed {seed}"), space, words, precomputed_rows }
+    Collection::new(format!("{settings}, seed {seed}"), space, words)
 }
 
 pub struct Draw {

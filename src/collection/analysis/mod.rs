@@ -10,6 +10,8 @@ mod pruning;
 mod recommend;
 mod spread;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -17,13 +19,14 @@ use self::candidates::Candidate;
 use self::distribution::{Distribution, Triplets};
 use self::meter::Meter;
 use self::precision::Classes;
-use self::pruning::{Pruning, Trial};
+use self::pruning::{MethodCost, Pruning, Trial};
 pub use self::spread::Spread;
 use super::generation::Generation;
 use super::sample::Sample;
 use super::schema::DescriptorSchema;
 use crate::cancel::Progress;
 use crate::error::{Error, Result};
+use crate::index::MethodKind;
 use crate::metadata::Documents;
 use crate::space::Operand;
 use crate::space::sqfd::Similarity;
@@ -52,6 +55,9 @@ pub struct AnalysisRequest {
     seed: Option<u64>,
     /// The descriptor to measure. The default is `default`.
     using: Option<String>,
+    /// Also builds and times every access method, where the distance is a metric.
+    #[serde(default)]
+    methods: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -88,6 +94,9 @@ struct AnalysisRow {
     triangle: Option<Pruning>,
     /// `null` where it is not exact.
     projection: Option<Pruning>,
+    /// When asked for: each access method that is exact here, with its default settings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    methods: Option<BTreeMap<MethodKind, MethodCost>>,
 }
 
 impl Generation {
@@ -104,7 +113,8 @@ impl Generation {
 
         let steps = triplets.steps()
             + classes.as_ref().map_or(0, Classes::steps)
-            + trial.steps(own.space());
+            + trial.steps(own.space())
+            + if request.methods { trial.steps_for_methods() } else { 0 };
         let meter = Meter::new(progress, steps * candidates.len());
         let mut rows = vec![];
         for Candidate { alpha, space } in candidates {
@@ -118,6 +128,8 @@ impl Generation {
                 None => None,
             };
             let (scan_ms, [triangle, projection]) = trial.measure(&spec, &items, &meter)?;
+            let compare = || trial.compare_methods(&spec, &items, scan_ms, &meter);
+            let methods = request.methods.then(compare).transpose()?;
             rows.push(AnalysisRow {
                 alpha,
                 distribution,
@@ -125,6 +137,7 @@ impl Generation {
                 scan_ms,
                 triangle,
                 projection,
+                methods,
             });
         }
         let in_use = candidates::starting_alpha(&own.settings.space, similarity);

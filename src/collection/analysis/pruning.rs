@@ -1,6 +1,8 @@
-//! Builds a table under each bound, and runs the same searches through it and through a scan.
+//! Builds an index of each kind, and runs the same searches through it and through a scan.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use cpu_time::ThreadTime;
 use rayon::prelude::*;
@@ -14,7 +16,7 @@ use crate::collection::schema::IndexSpec;
 use crate::collection::search::{Searcher, Strategy};
 use crate::collection::segment::{Index, LiveSegment, RowAddress, SavedModel};
 use crate::error::Result;
-use crate::index::{BoundKind, IndexSettings};
+use crate::index::{BoundKind, IndexSettings, MethodKind};
 use crate::metadata::Documents;
 use crate::space::{Geometry, Operand, Space};
 use crate::store::folder::Folder;
@@ -35,6 +37,21 @@ pub struct Pruning {
     search_ms: f64,
     /// `scan_ms` ÷ `search_ms`.
     speedup: f64,
+}
+
+/// What an access method costs on the sample.
+#[derive(Serialize, ToSchema)]
+pub struct MethodCost {
+    /// Of a search for 10 neighbours. Except in a `pivot_table`, distances to pivots and routing
+    /// objects count too.
+    distance_computations: f64,
+    search_ms: f64,
+    /// `scan_ms` ÷ `search_ms`.
+    speedup: f64,
+    /// By the clock, with training.
+    build_ms: f64,
+    /// What it holds beside the items.
+    bytes: usize,
 }
 
 pub struct Trial<'a> {
@@ -75,11 +92,10 @@ impl<'a> Trial<'a> {
     ) -> Result<(f64, [Option<Pruning>; 2])> {
         let bare = self.sample.segment(0..items.len(), &Index::untrained(spec))?;
         let scan_ms = self.search(spec, bare, Strategy::Scan, meter)?.milliseconds;
-        let training: Vec<_> =
-            self.shuffled.iter().take(TRAINING_ITEMS).map(|&row| items[row]).collect();
+        let training = self.training(items);
         let measure = |bound| -> Result<Pruning> {
             let pivots = (bound == BoundKind::Triangle).then_some(PIVOTS);
-            let settings = IndexSettings { bound: Some(bound), pivots };
+            let settings = IndexSettings { method: None, bound: Some(bound), pivots };
             let index = trained(spec.with(spec.definition.space.clone(), settings)?, &training)?;
             let whole = self.build(&index, steps_to_place(bound), meter)?;
             let Cost { distances, milliseconds } =
@@ -92,6 +108,55 @@ impl<'a> Trial<'a> {
         };
         let [triangle, projection] = exact_bounds(&*spec.space);
         Ok((scan_ms, [triangle.map(measure).transpose()?, projection.map(measure).transpose()?]))
+    }
+
+    pub fn steps_for_methods(&self) -> usize {
+        MethodKind::ALL.len() * self.steps_for_a_method()
+    }
+
+    fn steps_for_a_method(&self) -> usize {
+        self.sample.count() * self.queries().len()
+    }
+
+    pub fn compare_methods(
+        &self,
+        spec: &Arc<IndexSpec>,
+        items: &[Operand],
+        scan_ms: f64,
+        meter: &Meter,
+    ) -> Result<BTreeMap<MethodKind, MethodCost>> {
+        let mut costs = BTreeMap::new();
+        let training = self.training(items);
+        for method in MethodKind::ALL {
+            meter.advance(self.steps_for_a_method())?;
+            if matches!(spec.space.geometry(), Geometry::Neither) {
+                continue;
+            }
+            let settings = IndexSettings { method: Some(method), ..IndexSettings::default() };
+            let started = Instant::now();
+            let index = trained(spec.with(spec.definition.space.clone(), settings)?, &training)?;
+            let whole = self.sample.segment(0..items.len(), &index)?;
+            let build_ms = started.elapsed().as_secs_f64() * 1e3;
+            let tables =
+                whole.tables.iter().map(|own| own.blob.bytes.len() + own.table.anonymous_bytes());
+            let bytes = tables.sum::<usize>()
+                + index.trained_model().map_or(0, |model| model.anonymous_bytes());
+            let Cost { distances, milliseconds } =
+                self.search(&index.spec, whole, Strategy::Index, meter)?;
+            let cost = MethodCost {
+                distance_computations: distances,
+                search_ms: milliseconds,
+                speedup: scan_ms / milliseconds,
+                build_ms,
+                bytes,
+            };
+            costs.insert(method, cost);
+        }
+        Ok(costs)
+    }
+
+    fn training<'b>(&self, items: &[Operand<'b>]) -> Vec<Operand<'b>> {
+        self.shuffled.iter().take(TRAINING_ITEMS).map(|&row| items[row]).collect()
     }
 
     fn build(&self, index: &Index, steps_a_row: usize, meter: &Meter) -> Result<LiveSegment> {

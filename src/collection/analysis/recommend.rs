@@ -25,7 +25,7 @@ pub(super) fn alpha(
         // index work.
         None => {
             let compared = |row: &AnalysisRow| {
-                let pruning = if bound == Some(BoundKind::Triangle) {
+                let pruning = if matches!(bound, None | Some(BoundKind::Triangle)) {
                     &row.triangle
                 } else {
                     &row.projection

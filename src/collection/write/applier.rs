@@ -8,7 +8,7 @@ use futures_util::TryStreamExt;
 
 use crate::collection::generation::Generation;
 use crate::collection::schema::Schema;
-use crate::collection::segment::{LiveSegment, Row, RowAddress, Storage};
+use crate::collection::segment::{Index, LiveSegment, Row, RowAddress, Storage};
 use crate::collection::state::State;
 use crate::collection::upkeep::MergePolicy;
 use crate::error::{Error, Result};
@@ -189,11 +189,13 @@ impl Applier {
     pub async fn merge_small_segments(&self) {
         let generation = self.state.generation();
         let Some(inputs) = MergePolicy::AfterCommit.choose(&generation.segments) else { return };
-        // Rows whose tables are up to date are only copied.
-        let is_stale =
-            |live: &LiveSegment| generation.indexes.iter().any(|index| live.is_stale(index));
+        let is_only_copied = |index: &Index| {
+            let copies = index.spec.method.as_ref().is_none_or(|method| method.merges_by_copying());
+            copies && !inputs.iter().any(|live| live.is_stale(index))
+        };
         let pools = &self.state.services.pools;
-        let pool = if inputs.iter().any(is_stale) { &pools.index } else { &pools.write };
+        let is_light = generation.indexes.iter().all(is_only_copied);
+        let pool = if is_light { &pools.write } else { &pools.index };
         let state = self.state.clone();
         let merge = move || {
             let merged =

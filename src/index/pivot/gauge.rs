@@ -164,8 +164,9 @@ impl<'a> RowBounds<'a> {
     fn to_distances(&self, bounds: &mut [f32]) {
         let unit = (self.gauge.levels.basis.unit() as f32).next_down().max(0.0) * SHRINK;
         for bound in bounds.iter_mut() {
-            // `max` also turns NaN into 0.
-            *bound = (*bound * unit).max(0.0).min(f32::MAX);
+            let scaled = *bound * unit;
+            // NaN becomes 0.
+            *bound = if scaled > 0.0 { scaled.min(f32::MAX) } else { 0.0 };
         }
         self.space.bounds_from_metric(bounds);
     }
