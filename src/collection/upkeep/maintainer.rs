@@ -189,7 +189,10 @@ impl Maintainer {
             return Some(Task::Review);
         }
         let Generation { segments, indexes, .. } = &*generation;
-        if let Some(index) = indexes.iter().find(|index| train::is_due(&generation, index)) {
+        let waits = |index| is_loading && train::can_wait(&generation, index);
+        if let Some(index) =
+            indexes.iter().find(|index| train::is_due(&generation, index) && !waits(index))
+        {
             return Some(Task::Train(index.spec.key));
         }
         let policy = if is_loading { MergePolicy::DuringBulkLoad } else { MergePolicy::AtRest };

@@ -11,6 +11,7 @@ use crate::collection::search::Searcher;
 use crate::collection::segment::{Index, RowAddress, SavedModel};
 use crate::error::Result;
 use crate::metadata::Documents;
+use crate::space::SpaceSettings;
 use crate::store::folder::Folder;
 
 /// A model is trained again at each such growth, until its sample is full.
@@ -20,6 +21,17 @@ const TRIAL_QUERIES: usize = 96;
 const TRIAL_HITS: usize = 3;
 /// A new model must cut the work to this share.
 const WORTHWHILE: f64 = 0.85;
+
+/// Up to this many vectors are searched in tens of milliseconds by their own rounded copies.
+const MOST_VECTORS_UNPLACED: usize = 1 << 21;
+
+/// Whether a first model can wait for the end of a bulk load, which then need not place its rows.
+pub fn can_wait(generation: &Generation, index: &Index) -> bool {
+    let space = &index.spec.definition.space;
+    index.model.is_none()
+        && matches!(space, SpaceSettings::Lp(_) | SpaceSettings::Cosine(_))
+        && generation.holders(index.spec.descriptor()) < MOST_VECTORS_UNPLACED
+}
 
 pub fn is_due(generation: &Generation, index: &Index) -> bool {
     let Some(method) = &index.spec.method else { return false };
