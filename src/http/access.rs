@@ -194,7 +194,9 @@ pub async fn check_key(app: State, mut request: Request, next: Next) -> Result<R
     if (route.starts_with("/v1") || route == "/metrics") && action != Some("items/{id}/thumbnail") {
         let role = app.access.role(request.headers())?;
         let searches = matches!(action, Some("search" | "search/batch" | "compare" | "extract"));
-        if !matches!(role, Role::Admin) && !(searches && request.method() == Method::POST) {
+        let is_allowed =
+            matches!(role, Role::Admin) || (searches && request.method() == Method::POST);
+        if !is_allowed {
             return Err(needs_admin("this call"));
         }
         let collection = request.uri().path().split('/').nth(3).unwrap_or_default();

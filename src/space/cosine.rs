@@ -78,7 +78,7 @@ impl Space for Cosine {
 
     fn bounds_from_metric(&self, bounds: &mut [f32]) {
         const JUST_UNDER_HALF: f32 = 0.5 - 1e-6;
-        bounds.iter_mut().for_each(|bound| *bound *= *bound * JUST_UNDER_HALF);
+        bounds.iter_mut().for_each(|bound| *bound = bound.powi(2) * JUST_UNDER_HALF);
     }
 }
 
