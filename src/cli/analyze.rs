@@ -27,6 +27,10 @@ pub struct AnalyzeArgs {
     /// not measured
     #[arg(long, value_name = "FIELD")]
     label: Option<String>,
+    /// The descriptor to measure
+    #[arg(long, value_name = "NAME")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    using: Option<String>,
     /// Draw other samples
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -59,10 +63,12 @@ struct Pruning {
 
 pub async fn run(args: AnalyzeArgs, client: &Client) -> Result<()> {
     let request = client.collection(Method::POST, &args.collection, &["analysis"])?.json(&args);
-    client.show(&client.long_call(request).await?, |answer| readable(answer, &args.collection))
+    client.show(&client.long_call(request).await?, |answer| readable(answer, &args))
 }
 
-fn readable(answer: Answer, collection: &str) -> Vec<String> {
+fn readable(answer: Answer, args: &AnalyzeArgs) -> Vec<String> {
+    let using = args.using.as_ref().map(|name| format!(" --using {name}")).unwrap_or_default();
+    let change = format!("lookalike collections change {}{using}", args.collection);
     let cell = |text: Option<String>| text.unwrap_or_else(|| "-".into());
     let pruning = |bound: Option<Pruning>| {
         cell(
@@ -94,9 +100,7 @@ fn readable(answer: Answer, collection: &str) -> Vec<String> {
     );
     lines.push(format!("Measured on {sample} {} items.", answer.items));
     if let Some((alpha, similarity)) = answer.recommended_alpha.zip(answer.similarity) {
-        lines.push(format!(
-            "Recommended: lookalike collections change {collection} --similarity {similarity} --alpha {alpha}"
-        ));
+        lines.push(format!("Recommended: {change} --similarity {similarity} --alpha {alpha}"));
     }
     lines
 }

@@ -192,7 +192,11 @@ impl Client {
         }
     }
 
-    /// Without any password that the URL holds.
+    /// Without any password that it holds.
+    pub fn url(&self) -> String {
+        format!("{}{}", self.server(), self.base.path())
+    }
+
     fn server(&self) -> String {
         self.base.origin().ascii_serialization()
     }

@@ -27,17 +27,20 @@ pub struct Connection {
 }
 
 impl Connection {
+    /// Calls this server unless another was asked for.
+    pub fn or_at(mut self, url: Option<String>) -> Self {
+        let is_other = |url: &String| parse(url).ok() != own_url().ok();
+        self.url = given(self.url).or(url.filter(is_other));
+        self
+    }
+
     pub fn open(self) -> Result<Client> {
-        let given = |value: Option<String>| value.filter(|value| !value.is_empty());
-        let variable = |name| given(std::env::var(name).ok());
         let url = given(self.url);
         // With no URL, the server is the one that this environment configures. Its key goes to no
         // other.
         let own = url.is_none();
         let key = given(self.key).or_else(|| variable("LOOKALIKE_ADMIN_KEY").filter(|_| own));
-        let url = parse(
-            url.or_else(|| variable("LOOKALIKE_LISTEN")).as_deref().unwrap_or(DEFAULT_ADDRESS),
-        )?;
+        let url = url.map_or_else(own_url, |url| parse(&url))?;
 
         let mut headers = HeaderMap::new();
         if let Some(key) = key {
@@ -46,24 +49,39 @@ impl Connection {
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
-        let mut http = reqwest::Client::builder()
-            .user_agent(concat!("lookalike/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers)
-            .connect_timeout(Duration::from_secs(10))
-            // Following one could turn a POST into a GET.
-            .redirect(redirect::Policy::none());
+        // Following a redirect could turn a POST into a GET.
+        let mut http = builder().default_headers(headers).redirect(redirect::Policy::none());
         if url.scheme() == "http" {
             // Loading the system's certificates takes time, and fails where there are none.
             http = http.tls_certs_only([]);
         }
-        if own
-            || url.host_str() == Some("localhost")
-            || address(&url).is_some_and(|address| address.is_loopback())
-        {
+        if own || is_loopback(&url) {
             http = http.no_proxy();
         }
         Ok(Client::new(http.build().context("cannot set up HTTPS")?, url, self.json))
     }
+}
+
+pub fn builder() -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .user_agent(concat!("lookalike/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(Duration::from_secs(10))
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    url.host_str() == Some("localhost") || address(url).is_some_and(|address| address.is_loopback())
+}
+
+fn given(value: Option<String>) -> Option<String> {
+    value.filter(|value| !value.is_empty())
+}
+
+fn variable(name: &str) -> Option<String> {
+    given(std::env::var(name).ok())
+}
+
+fn own_url() -> Result<Url> {
+    parse(variable("LOOKALIKE_LISTEN").as_deref().unwrap_or(DEFAULT_ADDRESS))
 }
 
 /// Reads a URL or a listening address. A server that listens everywhere is called on loopback.

@@ -2,17 +2,24 @@
 
 mod add;
 mod analyze;
+mod clean;
 mod client;
 mod collections;
 mod connection;
+mod descriptors;
 mod duplicates;
+mod fingerprint;
+mod folder;
 mod healthcheck;
 mod import;
 mod input;
+mod items;
+mod models;
 mod search;
 mod serve;
 mod tally;
 mod terminal;
+mod token;
 mod transfer;
 
 use std::io::{self, Write};
@@ -33,7 +40,8 @@ use self::serve::ServeArgs;
   lookalike                              # serve on 127.0.0.1:7373, with the data in ./data
   lookalike add photos ~/Pictures        # in another terminal
   lookalike search photos cat.jpg -k 5
-  lookalike duplicates photos")]
+  lookalike duplicates photos
+  lookalike clean photos ~/Pictures      # lists the spare copies")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -48,24 +56,28 @@ enum Command {
   lookalike serve --data-dir /var/lib/lookalike
   lookalike serve --listen 0.0.0.0:7373 --admin-key \"$KEY\"")]
     Serve(ServeArgs),
-    /// Store files and folders
+    /// Store files and folders, or the pictures that a CSV file lists
     Add(Remote<add::AddArgs>),
     /// Find the items nearest to a file, a stored item or a JSON query
     Search(Remote<search::SearchArgs>),
     /// List the groups of items that are nearly the same
     Duplicates(Remote<duplicates::DuplicatesArgs>),
+    /// Move the spare copies in a folder to the trash, or undo that
+    Clean(Remote<clean::CleanArgs>),
     /// Measure how alpha trades retrieval quality against search speed
     #[command(alias = "analyse")]
     Analyze(Remote<analyze::AnalyzeArgs>),
     /// Write every item as NDJSON
     Export(Remote<transfer::ExportArgs>),
-    /// Store items from NDJSON or a JSON array
+    /// Store items from NDJSON, a JSON array or a NumPy array
     Import(Remote<import::ImportArgs>),
     /// Download or restore a whole collection
     Snapshot(Remote<transfer::SnapshotArgs>),
     /// List, create, show, change or drop collections
     #[command(alias = "collection")]
     Collections(Remote<collections::CollectionsArgs>),
+    /// Make a search key for one collection and filter, which expires
+    Token(Remote<token::TokenArgs>),
     /// Exit with 0 if the server is ready, and with 1 if not
     Healthcheck(Remote<healthcheck::HealthcheckArgs>),
     /// Print a completion script for a shell
@@ -87,7 +99,13 @@ struct Remote<T: Args> {
 impl<T: Args> Remote<T> {
     fn run(self, command: impl AsyncFnOnce(T, &Client) -> Result<()>) -> Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let result = runtime.block_on(async { command(self.args, &self.connection.open()?).await });
+        let result = runtime.block_on(async {
+            let client = self.connection.open()?;
+            tokio::select! {
+                result = command(self.args, &client) => result,
+                never = models::show_progress(&client) => match never {},
+            }
+        });
         // A thread may still be waiting for standard input.
         runtime.shutdown_background();
         result
@@ -106,11 +124,16 @@ pub fn main() -> ExitCode {
         Command::Add(remote) => remote.run(add::run),
         Command::Search(remote) => remote.run(search::run),
         Command::Duplicates(remote) => remote.run(duplicates::run),
+        Command::Clean(Remote { args, connection }) => {
+            let connection = connection.or_at(args.earlier_url());
+            Remote { args, connection }.run(clean::run)
+        }
         Command::Analyze(remote) => remote.run(analyze::run),
         Command::Export(remote) => remote.run(transfer::export),
         Command::Import(remote) => remote.run(import::run),
         Command::Snapshot(remote) => remote.run(transfer::snapshot),
         Command::Collections(remote) => remote.run(collections::run),
+        Command::Token(remote) => remote.run(token::run),
         Command::Healthcheck(remote) => remote.run(healthcheck::run),
         Command::Completions { shell } => completions(shell),
     };

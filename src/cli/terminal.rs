@@ -1,15 +1,20 @@
 //! All that is shown to people goes through here, so that nothing stored can act on their terminal.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
+
+/// Keeps bars that run at the same time from drawing over each other.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
 /// Spells out control characters, and those that reorder a line, as JSON does. So a line of JSON
 /// keeps its meaning.
-fn harmless(line: &str) -> String {
+pub fn harmless(line: &str) -> String {
     let mut text = String::with_capacity(line.len());
     for letter in line.chars() {
         if letter.is_control()
@@ -37,7 +42,7 @@ pub fn print_json(json: &str) -> Result<()> {
 }
 
 pub fn complain(line: &str) {
-    writeln!(io::stderr(), "{}", harmless(line)).ok();
+    BARS.suspend(|| writeln!(io::stderr(), "{}", harmless(line)).ok());
 }
 
 /// Lays rows out in columns. A heading that starts with `>` aligns its column to the right.
@@ -66,6 +71,12 @@ pub fn table<const N: usize>(
     rows.iter().map(line).collect()
 }
 
+/// A value as the API spells it, without the quotes of a string.
+pub fn word(value: &impl Serialize) -> String {
+    let value = serde_json::json!(value);
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -78,6 +89,7 @@ pub fn bar(amount: &str, total: Option<u64>) -> ProgressBar {
     let bar = total
         .map_or_else(ProgressBar::no_length, ProgressBar::new)
         .with_finish(ProgressFinish::AndClear);
+    let bar = BARS.add(bar);
     bar.set_style(style.expect("the templates are fixed").progress_chars("━╸ "));
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(100));

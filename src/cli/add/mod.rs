@@ -1,131 +1,112 @@
-//! `lookalike add`. One thread reads and sorts out the files, while batches of them are on their
-//! way to the server.
+//! `lookalike add`.
 
-mod kind;
-mod sift;
-mod upload;
-mod walk;
+mod folders;
+mod lot;
+mod manifest;
+mod options;
 
-use std::collections::HashMap;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use clap::Args;
-use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::Method;
-use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde_json::json;
 
-pub use self::sift::FINGERPRINT;
-use self::sift::{Lot, Sieve};
+use self::folders::Scope;
+use self::lot::Sender;
+use self::manifest::{Manifest, ManifestArgs};
+use self::options::Options;
 use super::client::Client;
-use super::input::{self, Object};
+use super::descriptors::{self, NamedExtractor};
+use super::folder::{Root, Rules};
+use super::items::{Items, Schema};
 use super::tally::Tally;
 use super::terminal;
-use crate::extract::ExtractorSettings;
 
 #[derive(Args)]
 #[command(
     after_help = r#"An id is the path below the folder named, or a lone file's name. The parent folder's name is
 stored as `folder` in the metadata. Files of other kinds, and files already stored, are skipped.
+An item follows its file when that is renamed or moved within the folder.
 
 Examples:
   lookalike add photos ~/Pictures
-  lookalike add photos /media/card --prefix holiday/ --metadata '{"year": 2024}'"#
+  lookalike add photos ~/Pictures --exclude Screenshots --exclude '*.gif' --prune
+  lookalike add photos ~/Pictures --descriptor words=siglip
+  lookalike add photos /media/card --prefix holiday/ --metadata '{"year": 2024}'
+  lookalike add shop --manifest products.csv"#
 )]
 pub struct AddArgs {
     /// A missing collection is created, for pictures
     collection: String,
     /// Files and folders
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(value_name = "PATH", required_unless_present = "manifest", conflicts_with = "manifest")]
     paths: Vec<PathBuf>,
-    /// Put this before every id
-    #[arg(long, value_name = "TEXT")]
-    prefix: Option<String>,
-    /// Set these fields in every item's metadata
-    #[arg(long, value_name = "JSON", value_parser = input::object)]
-    metadata: Option<Object>,
-    /// Store unchanged files again
-    #[arg(long)]
-    force: bool,
+    /// Pass over the files and folders with such a name or, if it has a slash, such a path
+    #[arg(long, value_name = "GLOB", conflicts_with = "manifest")]
+    exclude: Vec<String>,
+    /// Also take the files and folders whose names start with a dot
+    #[arg(long, conflicts_with = "manifest")]
+    hidden: bool,
+    /// Give the collection this further descriptor if it lacks it, and fill it in for every file
+    #[arg(long = "descriptor", value_name = "NAME=EXTRACTOR")]
+    descriptors: Vec<NamedExtractor>,
+    #[command(flatten)]
+    options: Options,
     /// Uploads to run at once
     #[arg(short, long, default_value = "4", value_name = "N")]
     jobs: NonZero<u8>,
+    #[command(flatten)]
+    manifest: ManifestArgs,
 }
 
 pub async fn run(args: AddArgs, client: &Client) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Info {
-        extractor: Option<ExtractorSettings>,
-    }
-    let name = &args.collection;
-    let mut tally = Tally::new(terminal::bar("{human_pos} of {human_len} files, {eta} left", None));
-    let (extractor, stored) = match client.find(name).await? {
-        Some(Info { extractor }) => {
-            let message = || {
-                format!(
-                    "`{name}` has no extractor, so it takes no files; `lookalike import` stores descriptors"
-                )
-            };
-            (extractor.with_context(message)?, stored_metadata(client, name).await?)
-        }
-        None => Default::default(),
-    };
-    let entries = walk::entries(&args.paths, &args.prefix.unwrap_or_default())?;
-    tally.bar.set_length(entries.len() as u64);
+    // What was typed is checked before anything is created.
+    let manifest = Manifest::read(&args.manifest, &args.options)?;
+    let rules = Rules::new(&args.exclude, args.hidden)?;
+    let roots = args.paths.iter().map(|path| Root::new(path, &args.options.prefix));
+    let roots = roots.collect::<Result<Vec<_>>>()?;
 
-    let mut sieve = Sieve::new(extractor, stored, args.metadata.unwrap_or_default(), args.force);
-    let (sender, mut receiver) = tokio::sync::mpsc::channel(1);
-    let reader = tokio::task::spawn_blocking(move || {
-        let mut entries = entries.into_iter();
-        while let Some(lot) = sieve.next_lot(&mut entries)
-            && sender.blocking_send(lot).is_ok()
-        {}
-    });
-    let store = async |lot: Lot| upload::store(client, name, lot).await;
-    let mut lots = stream::poll_fn(|context| receiver.poll_recv(context))
-        .map(store)
-        .buffer_unordered(args.jobs.get().into());
-    let count = async {
-        while let Some(lot) = lots.try_next().await? {
-            tally.bar.inc(lot.entries as u64);
-            tally.stored += lot.stored;
-            tally.unchanged += lot.unchanged;
-            tally.skipped += lot.skipped;
-            lot.failures.into_iter().for_each(|failure| tally.fail(failure));
+    let noun = if manifest.is_some() { "row" } else { "file" };
+    let bar = terminal::bar(&format!("{{human_pos}} of {{human_len}} {noun}s, {{eta}} left"), None);
+    let mut tally = Tally::new(noun, bar);
+    let items = Items { client, collection: &args.collection };
+    let schema = prepare(items, &args.descriptors).await?;
+    let extractors = schema.as_ref().map_or_else(|| vec![Default::default()], Schema::extractors);
+    ensure!(
+        !extractors.is_empty(),
+        "`{}` has no extractor, so it takes no files; `lookalike import` stores descriptors",
+        args.collection
+    );
+    let schema = schema.unwrap_or_default();
+    let sender = Sender { items, schema: &schema, jobs: args.jobs.get().into() };
+    let ended = match manifest {
+        Some(manifest) => manifest.add(args.options, &sender, &mut tally).await,
+        None => {
+            let scope = Scope::new(roots, &rules, args.options, extractors);
+            folders::add(scope, &sender, &mut tally).await
         }
-        Ok(reader.await?)
     };
-    let ended = count.await;
-    tally.finish(ended, client, "file")
+    tally.finish(ended, client)
 }
 
-async fn stored_metadata(
-    client: &Client,
-    collection: &str,
-) -> Result<HashMap<String, Box<RawValue>>> {
-    #[derive(Deserialize)]
-    struct Page {
-        items: Vec<Item>,
-        next: Option<String>,
-    }
-    #[derive(Deserialize)]
-    struct Item {
-        id: String,
-        metadata: Box<RawValue>,
-    }
-    let (mut stored, mut after) = (HashMap::new(), None);
-    loop {
-        let query =
-            [("descriptors", Some("false")), ("limit", Some("10000")), ("after", after.as_deref())];
-        let page: Page = client
-            .get(client.collection(Method::GET, collection, &["items"])?.query(&query))
-            .await?;
-        stored.extend(page.items.into_iter().map(|item| (item.id, item.metadata)));
-        after = page.next;
-        if after.is_none() {
-            return Ok(stored);
+/// Gives the collection the descriptors that it lacks. With none to give, a missing collection is
+/// left for the first picture to create.
+async fn prepare(items: Items<'_>, wanted: &[NamedExtractor]) -> Result<Option<Schema>> {
+    let Items { client, collection } = items;
+    let schema: Option<Schema> = client.find(collection).await?;
+    let mut lacking = vec![];
+    for descriptor in wanted {
+        if !schema.as_ref().map_or(Ok(false), |schema| descriptor.is_in(schema))? {
+            lacking.push(descriptor);
         }
     }
+    if lacking.is_empty() {
+        return Ok(schema);
+    }
+    let method = if schema.is_some() { Method::PATCH } else { Method::PUT };
+    let mut settings = json!({});
+    descriptors::add_to(&mut settings, lacking);
+    client.get(client.collection(method, collection, &[])?.json(&settings)).await
 }

@@ -1,100 +1,18 @@
 //! The client commands, run against the real server.
 
+pub mod desk;
+mod options;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
+use self::desk::{Desk, counts, run};
 use crate::harness::{Server, binary, ids, picture, png};
-
-/// A server, and a folder to run commands in.
-struct Desk {
-    server: Server,
-    folder: TempDir,
-}
-
-struct Ran {
-    code: i32,
-    out: String,
-    err: String,
-}
-
-fn run(command: &mut Command) -> Ran {
-    let output = command.output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
-}
-
-impl Ran {
-    #[track_caller]
-    fn ok(self) -> String {
-        assert_eq!(self.code, 0, "{}{}", self.out, self.err);
-        self.out
-    }
-
-    #[track_caller]
-    fn failed(self, cause: &str) -> String {
-        assert!(
-            self.code == 1 && self.err.contains(cause),
-            "expected {cause:?}: {} {}",
-            self.code,
-            self.err
-        );
-        self.out
-    }
-}
-
-impl Desk {
-    fn new(server_args: &[&str]) -> Self {
-        Self { server: Server::with(server_args), folder: TempDir::new().unwrap() }
-    }
-
-    /// With five pictures below `pics`.
-    fn with_pictures() -> Self {
-        let desk = Self::new(&[]);
-        for (seed, path) in
-            (0..).zip(["top.png", "a/1.png", "a/2.png", "b/1.png", "b/deep/猫 \"%2F.png"])
-        {
-            desk.write(format!("pics/{path}"), png(picture(seed)));
-        }
-        desk
-    }
-
-    fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
-        let path = self.folder.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, content).unwrap();
-    }
-
-    /// The arguments are separated by spaces.
-    fn command(&self, line: &str) -> Command {
-        let mut command = binary();
-        command
-            .current_dir(self.folder.path())
-            .args(line.split(' '))
-            .env("LOOKALIKE_URL", &self.server.url);
-        command
-    }
-
-    fn run(&self, line: &str) -> Ran {
-        run(&mut self.command(line))
-    }
-
-    #[track_caller]
-    fn json(&self, line: &str) -> Value {
-        serde_json::from_str(&self.run(&format!("{line} --json")).ok()).unwrap()
-    }
-}
-
-/// Stored, unchanged, skipped and failed.
-fn counts(summary: Value) -> [u64; 4] {
-    ["stored", "unchanged", "skipped", "failed"].map(|name| summary[name].as_u64().unwrap())
-}
 
 #[tokio::test]
 async fn add_stores_pictures_under_their_paths_and_skips_other_files() {
@@ -102,9 +20,8 @@ async fn add_stores_pictures_under_their_paths_and_skips_other_files() {
     desk.write("pics/notes.txt", "not a picture");
     desk.write("pics/a/._1.png", b"\0\x05\x16\x07");
     desk.write("pics/a/unnamed", png(picture(9)));
-    #[cfg(unix)]
     std::os::unix::fs::symlink("..", desk.folder.path().join("pics/a/loop")).unwrap();
-    assert_eq!(counts(desk.json("add c pics pics/")), [6, 0, 4, 0]);
+    assert_eq!(counts(desk.json("add c pics pics/")), [6, 0, 1, 0]);
     desk.run("add c pics/a/2.png").ok();
     run(desk.command("add c . --prefix here/").current_dir(desk.folder.path().join("pics/b/deep")))
         .ok();
@@ -326,7 +243,7 @@ fn a_busy_server_is_asked_again() {
 fn help_has_examples_and_completions_have_every_command() {
     let script = run(binary().args(["completions", "bash"])).ok();
     for command in
-        "serve add search duplicates analyze export import snapshot collections healthcheck"
+        "serve add search duplicates clean analyze export import snapshot collections token healthcheck"
             .split(' ')
     {
         assert!(script.contains(command));

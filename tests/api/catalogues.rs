@@ -1,1 +1,0 @@
-//! Manifests and arrays from the command line.

@@ -1,1 +1,0 @@
-//! Adding and cleaning folders from the command line.
