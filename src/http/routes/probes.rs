@@ -31,7 +31,8 @@ pub async fn readyz(app: State) -> Result<Json<Health>> {
     }
     Err(Error::unavailable(
         "not_ready",
-        "this server is catching up, cannot reach its database, or is stopping",
+        "this server is catching up, lacks a model (see /v1/models), cannot reach its database, \
+         or is stopping",
     ))
 }
 
