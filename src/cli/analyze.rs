@@ -1,5 +1,7 @@
 //! `lookalike analyze`.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use clap::Args;
 use reqwest::Method;
@@ -13,6 +15,7 @@ use super::terminal::table;
 #[command(after_help = "Examples:
   lookalike analyze photos --label folder
   lookalike analyze photos --similarity heuristic --alphas 0.1,1,10
+  lookalike analyze photos --methods --alpha 1
   lookalike collections change photos --alpha 2    # apply a value")]
 pub struct AnalyzeArgs {
     #[serde(skip)]
@@ -31,6 +34,9 @@ pub struct AnalyzeArgs {
     #[arg(long, value_name = "NAME")]
     #[serde(skip_serializing_if = "Option::is_none")]
     using: Option<String>,
+    /// Also build and time each access method
+    #[arg(long)]
+    methods: bool,
     /// Draw other samples
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -53,6 +59,17 @@ struct Row {
     triangle_violations: usize,
     triangle: Option<Pruning>,
     projection: Option<Pruning>,
+    #[serde(default)]
+    methods: BTreeMap<String, MethodCost>,
+}
+
+#[derive(Deserialize)]
+struct MethodCost {
+    distance_computations: f64,
+    search_ms: f64,
+    speedup: f64,
+    build_ms: f64,
+    bytes: u64,
 }
 
 #[derive(Deserialize)]
@@ -86,6 +103,7 @@ fn readable(answer: Answer, args: &AnalyzeArgs) -> Vec<String> {
             pruning(row.projection),
         ]
     };
+    let comparisons: Vec<_> = answer.rows.iter().flat_map(|row| compared(row, &change)).collect();
     let headings = [">ALPHA", ">DIMENSIONALITY", ">MAP", ">VIOLATIONS", ">TRIANGLE", ">PROJECTION"];
     let mut lines = table(headings, answer.rows.into_iter().map(row));
     let sample = if answer.sampled_items < answer.items {
@@ -102,5 +120,32 @@ fn readable(answer: Answer, args: &AnalyzeArgs) -> Vec<String> {
     if let Some((alpha, similarity)) = answer.recommended_alpha.zip(answer.similarity) {
         lines.push(format!("Recommended: {change} --similarity {similarity} --alpha {alpha}"));
     }
+    if args.methods && comparisons.is_empty() {
+        lines.push("This distance is no metric, so there are no methods to compare.".into());
+    }
+    lines.extend(comparisons);
+    lines
+}
+
+/// The access methods of one row, quickest first.
+fn compared(row: &Row, change: &str) -> Vec<String> {
+    let mut methods: Vec<_> = row.methods.iter().collect();
+    methods.sort_by(|a, b| a.1.search_ms.total_cmp(&b.1.search_ms));
+    let Some(&(quickest, _)) = methods.first() else { return vec![] };
+    let cells = |(name, cost): (&String, &MethodCost)| {
+        [
+            name.clone(),
+            format!("{:.0}", cost.distance_computations),
+            format!("{:.3}", cost.search_ms),
+            format!("{:.1}x", cost.speedup),
+            format!("{:.0}", cost.build_ms),
+            indicatif::HumanBytes(cost.bytes).to_string(),
+        ]
+    };
+    let headings = ["METHOD", ">DISTANCES", ">SEARCH MS", ">SPEED-UP", ">BUILD MS", ">SIZE"];
+    let mut lines = vec![String::new()];
+    lines.extend(row.alpha.map(|alpha| format!("At alpha {alpha}:")));
+    lines.extend(table(headings, methods.into_iter().map(cells)));
+    lines.push(format!("Quickest: {change} --method {quickest}"));
     lines
 }

@@ -93,10 +93,13 @@ struct DescriptorOptions {
     /// A factor for each axis of a signature
     #[arg(long, value_delimiter = ',', value_name = "SCALE,...", value_parser = input::number)]
     scales: Option<Vec<f64>>,
-    /// How the index rules items out
+    /// The access method
+    #[arg(long, value_parser = ["pivot_table", "m_tree", "pm_tree", "gnat", "d_index", "m_index", "d_file"])]
+    method: Option<String>,
+    /// How a pivot table rules items out
     #[arg(long, value_parser = ["projection", "triangle", "none"])]
     bound: Option<String>,
-    /// Pivots of the triangle bound
+    /// Pivots of the triangle bound, pm_tree, d_index or m_index
     #[arg(long, value_name = "N")]
     pivots: Option<usize>,
 }
@@ -197,6 +200,7 @@ impl DescriptorOptions {
             ("space", "similarity", json!(self.similarity)),
             ("space", "alpha", json!(self.alpha)),
             ("space", "scales", json!(self.scales)),
+            ("index", "method", json!(self.method)),
             ("index", "bound", json!(self.bound)),
             ("index", "pivots", json!(self.pivots)),
         ];

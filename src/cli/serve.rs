@@ -41,11 +41,10 @@ pub struct ServeArgs {
     /// The folder for the database and snapshots
     #[arg(long, env = "LOOKALIKE_DATA_DIR", default_value = "data", value_name = "FOLDER")]
     data_dir: PathBuf,
-    /// A folder with the `model.safetensors` of the semantic extractor [default: download it to the
-    /// data folder]
+    /// A folder that holds the neural models [default: download them when first needed]
     #[arg(long, env = "LOOKALIKE_MODEL_DIR", value_name = "FOLDER")]
     model_dir: Option<String>,
-    /// Hugging Face, or a mirror of it, for that download
+    /// Hugging Face, or a mirror of it, for those downloads. It overrides HF_ENDPOINT
     #[arg(
         long,
         env = "LOOKALIKE_MODEL_HUB",

@@ -51,6 +51,7 @@ const FILES: &[(&str, &str)] = embed![
     "scripts/key.js",
     "scripts/kinds.js",
     "scripts/main.js",
+    "scripts/methods.js",
     "scripts/models.js",
     "scripts/originals.js",
     "scripts/plot.js",

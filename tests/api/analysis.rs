@@ -155,6 +155,17 @@ async fn by_default_it_tries_eight_values_and_streams_progress() {
             && table.ends_with("change c --similarity gaussian --alpha 0.5\n"),
         "{table}"
     );
+
+    let run = |arguments: &[&str]| {
+        let output = binary().args(arguments).args(["--url", &server.url]).output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let compared = run(&["analyze", "c", "--alphas", "0.5", "--methods"]);
+    assert!(compared.contains("\npm_tree "), "{compared}");
+    let advice = compared.lines().last().unwrap().strip_prefix("Quickest: lookalike ").unwrap();
+    run(&advice.split(' ').collect::<Vec<_>>());
+    let applied = server.get("c").await.expect(200);
+    assert_eq!(applied["index"]["method"].as_str(), advice.rsplit(' ').next());
 }
 
 #[tokio::test]

@@ -66,6 +66,18 @@ def test_an_analysis_is_plotted_and_its_alpha_applied(page: Page, server: Server
     assert server.call("GET", "/tuned")["space"]["alpha"] == 4
 
 
+def test_access_methods_are_compared_and_one_applied(page: Page, server: Server) -> None:
+    server.add_samples("compared")
+    page.open(f"{server.url}/#/compared/analysis")
+    page.choose("methods", "compare")
+    page.type("alphas", "1\n")
+    page.see("Quickest")
+    assert len(page.texts(".bar-plot")) == 7
+    page.press("Use GNAT")
+    page.see("Use Pivot table")
+    assert server.call("GET", "/compared")["index"]["method"] == "gnat"
+
+
 def test_ids_and_metadata_stay_text(page: Page, server: Server) -> None:
     markup = "<img src=x onerror=\"document.title='ran'\">"
     server.add("markup", [picture(id, "sea-1", **{markup: markup}) for id in [markup, "plain"]])

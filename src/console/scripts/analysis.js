@@ -7,6 +7,7 @@ import { codeInput, field, form, select, submitButton } from "./controls.js";
 import { el, fill } from "./dom.js";
 import { counted, rough, whole } from "./format.js";
 import { runJob } from "./job.js";
+import { drawMethods } from "./methods.js";
 import { drawHistogram, plot } from "./plot.js";
 
 /** @import { Analysis, AnalysisRow } from "./api.js" */
@@ -24,7 +25,8 @@ function numbers(text) {
 export function analysisView(collection, life) {
   const [alphas, label] = [codeInput("alphas", "Default, or 0.1, 1, 10"), codeInput("label", "Such as folder")];
   const similarity = select("similarity", { "": "As now", gaussian: "Gaussian", heuristic: "Heuristic" });
-  const [output, table] = [el("div", "stack"), el("div", "card scrolls")];
+  const methods = select("methods", { "": "Skip", compare: "Compare" });
+  const [output, tables] = [el("div", "stack"), el("div", "stack")];
   const using = descriptorChoice(collection, "Descriptor");
   using.control.onchange = () => {
     analysis = undefined;
@@ -36,16 +38,21 @@ export function analysisView(collection, life) {
   const run = () =>
     runJob(output, "Analysing", life, async (watcher) => {
       const chosen = { similarity: similarity.value || undefined, label: label.value.trim() || undefined };
-      const fields = { using: using.control.value, alphas: numbers(alphas.value), ...chosen };
+      const fields = {
+        using: using.control.value,
+        alphas: numbers(alphas.value),
+        methods: Boolean(methods.value),
+        ...chosen,
+      };
       // The rows must stay those of the descriptor on show, to which "Apply" applies them.
       using.control.disabled = true;
       analysis = await analyse(collection.name, fields, watcher).finally(() => {
         using.control.disabled = false;
       });
       analysis.rows.sort((a, b) => (a.alpha ?? 0) - (b.alpha ?? 0));
-      fill(table, drawTable(collection, using.control.value, analysis));
+      drawTables(analysis);
       const sample = `Measured on ${whole(analysis.sampled_items)} of ${counted(analysis.items, "item")}.`;
-      return el("div", "stack", drawPlots(analysis.rows), table, el("p", "muted", sample));
+      return el("div", "stack", drawPlots(analysis.rows), tables, el("p", "muted", sample));
     });
   const text = "Measures how well the distance ranks and indexes these items. Under SQFD, α changes both.";
   const heading = el("header", {}, el("h1", {}, "Analysis"), el("p", "muted", text));
@@ -56,14 +63,20 @@ export function analysisView(collection, life) {
     using.element,
     ...tuning,
     field("Class field, for quality", label),
+    field("Access methods", methods),
     submitButton("Run analysis"),
   );
   const element = el("section", "report", heading, controls, output);
+  /** @param {Analysis} analysis */
+  function drawTables(analysis) {
+    const compared = analysis.rows.map((row) => drawMethods(collection, using.control.value, row));
+    fill(tables, el("div", "card scrolls", drawTable(collection, using.control.value, analysis)), ...compared);
+  }
   function show() {
     const tunable = descriptorNamed(collection, using.control.value)?.info?.space.kind === "sqfd";
     for (const each of tuning) each.hidden = !tunable;
     if (!tunable) alphas.value = similarity.value = "";
-    if (analysis) fill(table, drawTable(collection, using.control.value, analysis));
+    if (analysis) drawTables(analysis);
   }
   return { element, show };
 }

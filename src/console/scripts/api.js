@@ -12,7 +12,8 @@
  *   orientation?: string, region?: {query: Box, item: Box}}} Item
  * @typedef {Item & Descriptor & {descriptors?: Record<string, Descriptor>}} StoredItem
  * @typedef {{kind: string, dims?: number, alpha?: number, similarity?: string}} Space
- * @typedef {{items: number, extractor: {kind: string} | null, space: Space, index: {state: string}}} DescriptorInfo
+ * @typedef {{items: number, extractor: {kind: string} | null, space: Space,
+ *   index: {state: string, method?: string}}} DescriptorInfo
  * @typedef {{metadata: string[], filter: Fields | null}} Public
  * @typedef {DescriptorInfo & {name: string, descriptors: Record<string, DescriptorInfo>, public: Public}} CollectionInfo
  * @typedef {Record<string, {mean: number, deviation: number}>} Spreads
@@ -24,9 +25,10 @@
  * @typedef {{ids: string[], keep: string, pairs: {a: string, b: string, distance: number, match: Match}[]}} Group
  * @typedef {{match: Match, radius: number | null, undecided: number, groups: Group[]}} Duplicates
  * @typedef {{distance_computations: number, speedup: number}} Cost
+ * @typedef {Cost & {search_ms: number, build_ms: number, bytes: number}} MethodCost
  * @typedef {{alpha: number | null, intrinsic_dimensionality: number | null, mean_average_precision: number | null,
  *   histogram: {bin_width: number, counts: number[]}, triangle_violations: number, triangle: Cost | null,
- *   projection: Cost | null}} AnalysisRow
+ *   projection: Cost | null, methods?: Record<string, MethodCost>}} AnalysisRow
  * @typedef {{rows: AnalysisRow[], recommended_alpha: number | null, items: number, sampled_items: number,
  *   similarity: string | null}} Analysis
  * @typedef {{signal: AbortSignal, report: (done: number, total: number | null) => void}} Watcher
