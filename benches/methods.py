@@ -59,7 +59,7 @@ def table(server: Server, data: Path, photos: list[spliced.Photo]) -> None:
         ("ptd", {"extractor": {"kind": "color_texture"}, "space": {"kind": "ptd"}}, "signature", pictures[:800]),
         ("edit", {"space": {"kind": "edit"}}, "text", list(cases.words(data))[-1][0][:SAMPLE]),
         ("tree_edit", {"space": {"kind": "tree_edit"}}, "tree", list(cases.trees())[-1].items),
-        ("L2", {"space": {"kind": "lp", "dims": 128}}, "vector", cases.sift(data)[0][:SAMPLE]),
+        ("L2", {"space": {"kind": "lp", "dims": 128}}, "vector", list(cases.sift(data)[0][:SAMPLE])),
     ]
     print("| Space | Items | Method | Distances | Search, ms | Build, ms | KiB |")
     for name, settings, field, items in collections:
@@ -129,9 +129,9 @@ def race(server: Server, name: str, field: str, queries: Sequence[Any], peers: d
 def beside_peers(server: Server, data: Path) -> None:
     vectors, queries = cases.sift(data)
     vectors = vectors[:PEER_ITEMS]
-    fill(server, {"space": {"kind": "lp", "dims": 128}}, "vector", vectors)
+    fill(server, {"space": {"kind": "lp", "dims": 128}}, "vector", list(vectors))
     peers = {"VP-tree": vp_tree(vectors, space="l2"), "BallTree": ball_tree(vectors)}
-    race(server, "L2", "vector", queries[:QUERIES], peers)
+    race(server, "L2", "vector", list(queries[:QUERIES]), peers)
 
     words, asked = list(cases.words(data))[-1]
     words = words[:PEER_ITEMS]
