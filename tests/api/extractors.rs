@@ -174,7 +174,7 @@ async fn surf_finds_turned_copies_and_describes_thin_pictures() {
 async fn surf_says_how_to_get_it() {
     let server = Server::start();
     let refusal = server.put("c", json!({"extractor": {"kind": "surf"}})).await.expect(400);
-    assert!(refusal["error"]["message"].as_str().unwrap().contains("--features surf"));
+    assert!(refusal["message"].as_str().unwrap().contains("--features surf"));
 }
 
 #[tokio::test]
