@@ -20,6 +20,8 @@ use crate::store::folder::Folder;
 pub const REPLACED: &str = "collection_replaced";
 /// This many rows within a second are a bulk load, which is over after a lull.
 const BULK_ROWS: usize = 1024;
+/// Fewer do while a first model can wait. Otherwise a load's first small commit would train it.
+const FIRST_BULK_ROWS: usize = 256;
 const LULL: Duration = Duration::from_millis(1500);
 
 pub struct State {
@@ -131,13 +133,14 @@ pub struct Activity {
 }
 
 impl Activity {
-    pub fn count_rows(&mut self, rows: usize, now: Instant) {
+    pub fn count_rows(&mut self, rows: usize, model_can_wait: bool, now: Instant) {
         if self.second.is_none_or(|start| now - start >= Duration::from_secs(1)) {
             self.second = Some(now);
             self.rows_this_second = 0;
         }
         self.rows_this_second += rows;
-        if self.rows_this_second >= BULK_ROWS {
+        let bulk_rows = if model_can_wait { FIRST_BULK_ROWS } else { BULK_ROWS };
+        if self.rows_this_second >= bulk_rows {
             self.last_bulk = Some(now);
         }
     }
@@ -157,11 +160,13 @@ mod tests {
         let start = Instant::now();
         let at = |millis| start + Duration::from_millis(millis);
         let mut activity = Activity::default();
-        activity.count_rows(1000, at(0));
-        activity.count_rows(1000, at(1000));
+        activity.count_rows(1000, false, at(0));
+        activity.count_rows(1000, false, at(1000));
         assert_eq!(activity.loading_until(at(1000)), None);
-        activity.count_rows(24, at(1900));
+        activity.count_rows(24, false, at(1900));
         assert_eq!(activity.loading_until(at(2000)), Some(at(1900) + LULL));
         assert_eq!(activity.loading_until(at(1900) + LULL), None);
+        activity.count_rows(256, true, at(9000));
+        assert_eq!(activity.loading_until(at(9000)), Some(at(9000) + LULL));
     }
 }

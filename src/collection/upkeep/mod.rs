@@ -7,3 +7,4 @@ mod train;
 
 pub use self::maintainer::Maintainer;
 pub use self::merge_policy::MergePolicy;
+pub use self::train::can_wait;

@@ -10,7 +10,7 @@ use crate::collection::generation::Generation;
 use crate::collection::schema::Schema;
 use crate::collection::segment::{Index, LiveSegment, Row, RowAddress, Storage};
 use crate::collection::state::State;
-use crate::collection::upkeep::MergePolicy;
+use crate::collection::upkeep::{self, MergePolicy};
 use crate::error::{Error, Result};
 use crate::pool::ThreadPool;
 use crate::space::Operand;
@@ -165,11 +165,14 @@ impl Applier {
     }
 
     fn publish(&self, Applied { position, schema, reset, removed, segments }: Applied) {
+        let before = self.state.generation();
+        let model_can_wait = before.indexes.iter().any(|index| upkeep::can_wait(&before, index));
+        drop(before);
         // Counted first, so that nobody sees the new items with the index still reported as ready.
         let mut activity = self.state.activity.lock();
         activity.churn += removed.len() + segments.iter().map(|new| new.new_rows).sum::<usize>();
         let rows = removed.len() + segments.iter().map(|new| new.segment.live).sum::<usize>();
-        activity.count_rows(rows, Instant::now());
+        activity.count_rows(rows, model_can_wait, Instant::now());
         drop(activity);
 
         self.state.advance(|generation| {
