@@ -150,14 +150,13 @@ pub fn histograms(plane: &Plane, place: Point, sigma: f32, turn: f32) -> [f32; D
         let mut cells = [[[0.0; CELLS]; BINS]; CELLS];
         for bin in 0..BINS {
             let mut columns = [[0.0; SIDE]; CELLS];
-            for y in 0..SIDE {
-                let mut parts = [0.0; SIDE];
-                for x in 0..SIDE {
-                    let gap = (patch.directions[y][x] * BINS as f32 - bin as f32).abs();
-                    let nearness = (1.0 - gap).max(gap - (BINS - 1) as f32).max(0.0);
-                    parts[x] = patch.strengths[y][x] * nearness;
+            for (y, row_shares) in shares.iter().enumerate() {
+                let mut parts = patch.strengths[y];
+                for (part, direction) in parts.iter_mut().zip(&patch.directions[y]) {
+                    let gap = (direction * BINS as f32 - bin as f32).abs();
+                    *part *= (1.0 - gap).max(gap - (BINS - 1) as f32).max(0.0);
                 }
-                for (sums, share) in columns.iter_mut().zip(shares[y]) {
+                for (sums, share) in columns.iter_mut().zip(row_shares) {
                     for x in 0..SIDE {
                         sums[x] += share * parts[x];
                     }

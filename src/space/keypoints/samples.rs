@@ -8,6 +8,8 @@ use super::summed_area::SummedArea;
 const LONGEST_GRID: f32 = 128.0;
 /// No level is trusted to within less than this.
 const LEAST_LEVEL_ERROR: f32 = 2.0;
+/// Overlays inflate the mean error, so outliers are judged against this share of it.
+const INLYING_ERROR: f32 = 0.5;
 
 #[derive(Clone, Copy)]
 pub struct Levels {
@@ -95,7 +97,8 @@ impl Samples {
                 };
                 let slope = (right * downwards - below * rightwards).quarter_turned() * per_area;
                 let change = here.item - tone.of(here.query);
-                let weight = trust(2.0 * change / tone.error) / (tone.error * tone.error);
+                let weight =
+                    trust(change / (INLYING_ERROR * tone.error)) / (tone.error * tone.error);
                 let place = self.place(column, row);
                 fit.add_level(place, map.map(place), slope, change, weight);
             }
