@@ -37,7 +37,7 @@ def grey(file: bytes, side: int) -> NDArray[np.uint8]:
 
 def features(picture: NDArray[np.uint8], most: int) -> Features:
     keypoints, vectors = cv2.SIFT.create(most).detectAndCompute(picture, None)
-    if vectors is None:
+    if not keypoints:
         return Features(np.empty((0, 2), np.float32), np.empty((0, 128), np.float32))
     shares = vectors / np.maximum(vectors.sum(axis=1, keepdims=True), 1)
     return Features(np.asarray(cv2.KeyPoint.convert(keypoints), np.float32), np.sqrt(shares))

@@ -21,7 +21,7 @@ from urllib.parse import urlencode
 
 from crossed import crossed
 from peer import Peer
-from queries import DATA, KINDS, Photographs, Source, lettered_pictures
+from queries import DATA, KINDS, Photographs, Query, Source, lettered_pictures
 from scores import Share, comes_first, has_false_hit, has_right_region
 from server import Server, release_binary
 
@@ -44,8 +44,11 @@ Queries = dict[str, list[Case]]
 
 def make_queries(ids: list[str], count: int, seed: int) -> Queries:
     rng = random.Random(seed)
-    made = {kind: (make(ids, rng) for _ in range(count)) for kind, make in KINDS.items()}
-    return {kind: [Case(query.file(), query.sources) for query in queries] for kind, queries in made.items()}
+
+    def case(query: Query) -> Case:
+        return Case(query.file(), query.sources)
+
+    return {kind: [case(make(ids, rng)) for _ in range(count)] for kind, make in KINDS.items()}
 
 
 def first_of_each(queries: Queries, count: int) -> Queries:
