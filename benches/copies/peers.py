@@ -27,8 +27,9 @@ def czkawka(folder: Path) -> Pairs:
 
 
 def imagededup(method: str, folder: Path) -> Pairs:
-    # Its package also imports a neural network, which the hashes do not use and which is slow to load.
-    sys.modules["imagededup.methods.cnn"] = Mock()
+    # Its package also imports neural networks and plots, which the hashes do not use and which are slow to load.
+    for unused in ["methods.cnn", "utils.models", "utils.plotter"]:
+        sys.modules[f"imagededup.{unused}"] = Mock()
     from imagededup.methods import hashing
 
     found = getattr(hashing, method)(verbose=False).find_duplicates(image_dir=folder)

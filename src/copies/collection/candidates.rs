@@ -27,6 +27,8 @@ const LEAST_CROP_SCORE: f32 = 0.7;
 /// A picture with print that has this many neighbours this near is on a template.
 const TEMPLATE_NEIGHBOURS: usize = 4;
 const TEMPLATE_RADIUS: f32 = 0.12;
+/// In a crowd of at most this many photographs, every two are paired.
+const SMALL_CROWD: usize = 32;
 /// More than a collection holds.
 pub const ALL: usize = u32::MAX as usize;
 
@@ -140,7 +142,10 @@ impl<'a> Pairing<'a> {
             let members: Vec<usize> = [first].into_iter().chain(others.sorted_unstable()).collect();
             members.iter().for_each(|&member| is_in_crowd[member] = true);
             if !picture.has_print {
-                links.extend(members[1..].iter().map(|&member| [first, member]));
+                let centres = if members.len() <= SMALL_CROWD { members.len() } else { 1 };
+                for (place, &centre) in members.iter().enumerate().take(centres) {
+                    links.extend(members[place + 1..].iter().map(|&member| [centre, member]));
+                }
                 continue;
             }
             let keys: Vec<_> = members.iter().map(|&member| self.pictures[member].key).collect();

@@ -33,11 +33,15 @@ const SPACING: usize = 3;
 const CHUNK: usize = 128;
 /// Two pictures may be copies if no probe differs by more levels than this, plus this many for each
 /// unit of their noise.
-const LEAST_TOLERANCE: f32 = 14.0;
-const TOLERANCE_PER_NOISE: f32 = 600.0;
+const LEAST_TOLERANCE: f32 = 20.0;
+const TOLERANCE_PER_NOISE: f32 = 1500.0;
 /// Each picture is paired with its nearest few among the first so many that it may be a copy of.
-const PARTNERS: usize = 4;
-const ENOUGH_FOUND: usize = 24;
+const PARTNERS: usize = 8;
+const ENOUGH_FOUND: usize = 512;
+/// Distances count only the levels by which probes differ beyond this.
+const PROBE_NOISE: u8 = 12;
+/// A partner is at most this much farther than the nearest, which is less than one digit makes.
+const PARTNER_SLACK: u32 = 1000;
 
 /// A residual is kept in bytes, around this.
 const NO_DIFFERENCE: u8 = 128;
@@ -161,6 +165,8 @@ fn nearest(own: &Filling, earlier: &[Option<Filling>]) -> Vec<usize> {
             }
         }
     }
+    let least = found.iter().map(|&(distance, _)| distance).min().unwrap_or(0);
+    found.retain(|&(distance, _)| distance <= least + least / 4 + PARTNER_SLACK);
     found.into_iter().k_smallest(PARTNERS).map(|(_, member)| member).collect()
 }
 
@@ -174,7 +180,7 @@ fn distance(a: &Filling, b: &Filling) -> Option<u32> {
         if gaps().fold(0, u8::max) > tolerance {
             return None;
         }
-        sum += gaps().map(|gap| u32::from(gap).pow(2)).sum::<u32>();
+        sum += gaps().map(|gap| u32::from(gap.saturating_sub(PROBE_NOISE)).pow(2)).sum::<u32>();
     }
     Some(sum)
 }

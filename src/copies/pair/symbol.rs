@@ -31,7 +31,7 @@ pub fn is_symbol(luma: &Plane, content: Rect, is_transparent: bool) -> bool {
     let small = view(SIDE / pixels[0].max(pixels[1]));
     let full = view(1.0);
     let is_tiny = luma.width.max(luma.height) <= SIDE as usize;
-    let is_simple = is_tiny || outline(&small) <= SHORT_OUTLINE && is_crisp(&small);
+    let is_simple = is_tiny || outline(&small) <= SHORT_OUTLINE && is_crisp(&full);
     let has_fine_detail =
         outline(&full) > (MAX_HIDDEN_OUTLINE * outline(&small)).max(SHORT_OUTLINE);
     (is_transparent || is_simple || is_flat(&full)) && !has_fine_detail
