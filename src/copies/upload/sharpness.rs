@@ -21,11 +21,11 @@ const LEAST_AMPLITUDE: f32 = 1.0 / 16.0;
 /// The fall of a spectrum is measured from this share of the smaller picture's last frequency.
 const FALL_FROM: f32 = 0.45;
 /// An enlargement falls by this many steps more than half of what the smaller picture does.
-const CLIFF: f32 = 9.0;
+const CLIFF: f32 = 10.0;
 /// A smaller picture that falls by more steps than this is soft itself, and proves nothing.
 const SOFT_FALL: f32 = 22.0;
 /// Outside these ratios of size, too few bands lie on one side of the cliff.
-const TELLING_SCALES: RangeInclusive<f32> = 1.25..=3.2;
+const TELLING_SCALES: RangeInclusive<f32> = 1.4..=3.2;
 /// A column repeats the last if it differs by less than this share of what its neighbours do.
 const REPEAT_SHARE: f32 = 0.4;
 /// A picture in which fewer columns than this percentage are new is a drawing, whatever its size.
