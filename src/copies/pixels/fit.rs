@@ -145,8 +145,8 @@ impl Fit {
         let variance = sums[GAIN][GAIN] / count - offset * offset;
 
         // Gauss–Jordan elimination leaves the weights in the last column, and the error below them.
-        for term in 0..BIAS {
-            sums[term][term] += RIDGE + 1e-4 * sums[term][term];
+        for (term, row) in sums[..BIAS].iter_mut().enumerate() {
+            row[term] += RIDGE + 1e-4 * row[term];
         }
         for pivot in 0..TERMS {
             let row = sums[pivot].map(|sum| sum / sums[pivot][pivot]);
