@@ -76,7 +76,7 @@ def retrieval(server: Client, kind: str, paths: list[Path]) -> None:
 
 
 def copies(server: Client, kind: str, paths: list[Path], count: int) -> None:
-    duplicates = server.call("POST", f"{kind}/duplicates", {})
+    duplicates = server.call("POST", f"{kind}/duplicates", {"match": "similar"})
     radius, grouped = duplicates["radius"], sum(len(group["ids"]) for group in duplicates["groups"])
     print(f"{kind}: {grouped} of {len(paths)} originals have another within the radius, {radius}")
     for edit in TRIALS[kind].edits:

@@ -113,7 +113,7 @@ def aspects(run: Run) -> None:
 
 def duplicates(run: Run) -> None:
     started = time.perf_counter()
-    found = run.server.call("POST", f"{NAME}/duplicates", {})
+    found = run.server.call("POST", f"{NAME}/duplicates", {"match": "similar"})
     took = time.perf_counter() - started
     print(
         f"duplicates: {len(found['groups'])} groups in {took:.1f} s, the time of {took * 1e3 / run.scan_ms:.0f} scans"

@@ -87,6 +87,11 @@ pub fn vector(integral: &Integral, blob: &Blob, [cos, sin]: [f32; 2]) -> [f32; 4
     normalised(sums)
 }
 
+/// As in RootSIFT, so that the few large sums near the centre do not drown the others.
+pub fn rooted<const N: usize>(vector: [f32; N]) -> [f32; N] {
+    normalised(vector.map(|sum| sum.abs().sqrt().copysign(sum)))
+}
+
 fn square(values: &[f32]) -> f32 {
     values.iter().map(|value| value * value).sum()
 }

@@ -1,6 +1,6 @@
 //! From a picture to its signature.
 
-use super::describe::{direction, vector};
+use super::describe::{direction, rooted, vector};
 use super::hessian::{self, Blob};
 use super::integral::Integral;
 use crate::error::Result;
@@ -11,13 +11,10 @@ use crate::extract::sift::signature::{Feature, summarise};
 use crate::space::Descriptor;
 
 const SIDE: usize = 384;
-/// The strongest are described. More would hardly move the clusters.
-const MOST_FEATURES: usize = 160;
-/// Brings the root of a response to the scale of SIFT's contrast.
-const CONTRAST: f32 = 1.0 / 600.0;
-/// A turn changes box filters' responses more than Gaussians', so features are compared more
-/// loosely.
-const LENGTH: f32 = 0.6;
+/// Only the strongest are described.
+const MOST_FEATURES: usize = 320;
+/// Turns the root of a response into a contrast, which sets how strictly clusters are compared.
+const CONTRAST: f32 = 1.0 / 30.0;
 
 pub struct Surf;
 
@@ -34,7 +31,7 @@ impl PictureExtractor for Surf {
         let feature = |blob: &Blob| Feature {
             size: blob.scale,
             contrast: CONTRAST * blob.response.sqrt(),
-            bins: vector(&integral, blob, direction(&integral, blob)).map(|sum| sum * LENGTH),
+            bins: rooted(vector(&integral, blob, direction(&integral, blob))),
         };
         Ok(Descriptor::Signature(summarise(blobs.iter().map(feature).collect())))
     }
