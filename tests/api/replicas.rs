@@ -265,6 +265,7 @@ async fn a_locked_or_unreadable_collection_holds_up_nothing_else() {
     let newer = r#"INSERT INTO collections (uuid, name, state, version, token, touched, had_thumbnails, definition)
         VALUES (gen_random_uuid(), 'a', 'named', 0, 0, 0, 0, '{"space": {"kind": "future"}}')"#;
     postgres::run(&url, newer).await;
+    postgres::run(&url, "NOTIFY lookalike, 'newer a'").await;
     put_at(&one, "b", 9).await.expect(201);
     until("the write arrived", async || ids(&nearest(&eventual, 9).await.expect(200)) == ["b"])
         .await;
